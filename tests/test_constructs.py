@@ -1,8 +1,10 @@
 """The rarer parts of SQL: each is lifted, or kept as it is while the rest is tuned."""
 
+import random
+
 import pyarrow as pa
 import pytest
-from datafusion import SessionContext, udtf
+from datafusion import SessionContext, udf, udtf
 
 import planopt
 from planopt.engine.lift_query import lift_query
@@ -104,6 +106,40 @@ def test_random_is_called_once_for_each_row_and_each_call(ctx):
     rows = collect(ctx, lower(lift_query(ctx, sql)))
     assert {*map(tuple, map(dict.values, rows.to_pylist()))} == {(True, True, True)}
     assert 0.45 < len(rows) / ctx.sql(sql.replace("0.5", "2")).count() < 0.55
+
+
+@pytest.fixture
+def tossing(ctx):
+    def toss(values):
+        return pa.array([random.random() for _ in values])
+
+    ctx.register_udf(udf(toss, [pa.int64()], pa.float64(), "volatile", "toss"))
+    ctx.from_arrow(pa.table({"n": range(40_000)}), "numbers")
+    return ctx
+
+
+@pytest.mark.parametrize(
+    ("select", "share"),
+    [
+        ("count(*) FROM numbers WHERE random() < 0.5 AND random() < 0.5", 0.25),
+        ("count(*) FROM numbers WHERE random() < 0.5 OR random() < 0.5", 0.75),
+        ("count(*) FILTER (WHERE random() < 0.5 AND random() < 0.5) FROM numbers", 0.25),
+        ("sum(CASE CAST(random() * 2 AS INT) WHEN 0 THEN 1 WHEN 1 THEN 1 END) FROM numbers", 1),
+        ("sum(CASE floor(random() * 2) WHEN 0 THEN 1 WHEN 1 THEN 1 END) FROM numbers", 1),
+        ("sum(CASE 0 WHEN CAST(random() * 2 AS INT) THEN 1 END) FROM numbers", 0.5),
+        ("sum(toss(n) * toss(n)) FROM numbers", 0.25),
+        ("count(*) FROM (SELECT n FROM numbers WHERE toss(n) < 0.5 AND toss(n) < 0.5)", 0.25),
+        ("count(*) FROM (SELECT n FROM numbers WHERE toss(n) < 0.5 OR toss(n) < 0.5)", 0.75),
+        (
+            "count(c) FROM (SELECT CASE CAST(toss(n) * 2 AS INT) WHEN 0 THEN 1 WHEN 1 THEN 1 END"
+            " AS c FROM numbers)",
+            1,
+        ),
+    ],
+)
+def test_alike_calls_stay_as_many_as_they_were(tossing, select, share):
+    rows = collect(tossing, lower(lift_query(tossing, f"SELECT {select}")))
+    assert rows[0][0].as_py() / 40_000 == pytest.approx(share, abs=0.03)
 
 
 def test_a_semi_join_passes_an_unnest(ctx):

@@ -25,13 +25,12 @@ from planopt.engine.session import (
 )
 from planopt.engine.sql_tokens import Span, Tokens
 from planopt.errors import Unsupported
-from planopt.plan.functions import CLOCK, FUNCTIONS, ORDER_DEPENDENT, Varies
+from planopt.plan.functions import BY_CHANCE, CLOCK, ORDER_DEPENDENT
 from planopt.plan.nodes import Table
 from planopt.plan.printer import quoted
 
 _MOST_TRIED = 60
 _QUERY_WORDS = ("select", "with", "values", "from")
-_BY_CHANCE = {name for name, known in FUNCTIONS.items() if known.varies is Varies.BY_CALL}
 
 
 @dataclass(frozen=True)
@@ -102,7 +101,7 @@ def _runnable(ctx: SessionContext, text: QueryText) -> DataFrame | None:
 
 def _varies(ctx: SessionContext, frame: DataFrame) -> bool:
     own = (name for _, name in own_functions(ctx))
-    return not _calls(frame).isdisjoint({*_BY_CHANCE, *ORDER_DEPENDENT, *own})
+    return not _calls(frame).isdisjoint({*BY_CHANCE, *ORDER_DEPENDENT, *own})
 
 
 def _calls(frame: DataFrame) -> set[str]:

@@ -172,7 +172,7 @@ class _Lifter:
         return below.limited(optional(op, "fetch"))
 
     def _lifter(self, values: Sequence[Expr]) -> ExprLifter:
-        return ExprLifter(values, self._subqueries)
+        return ExprLifter(values, self._subqueries, self._volatile)
 
     def _fresh(self, name: str, fallback: str) -> str:
         return self._name(name if PLAIN_NAME.fullmatch(name) and name[0] != "_" else fallback)

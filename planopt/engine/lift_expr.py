@@ -13,6 +13,7 @@ from planopt.plan.expr import Call, Cast, Expr, Literal, Measure, Op, Over, Sort
 from planopt.plan.functions import CLOCK, SIMILAR, Varies, function
 from planopt.plan.types import FLOATS, SIGNED, STRINGS, decimal_digits
 from planopt.plan.values import constant, value_of
+from planopt.plan.volatile import Hoister
 
 _OPERATORS = {
     "Eq": "=",
@@ -49,9 +50,12 @@ _CLAUSES = re.compile(
 class ExprLifter:
     """`inputs` gives the value of each column index, and `subqueries` of each subquery index."""
 
-    def __init__(self, inputs: Sequence[Expr], subqueries: Sequence[Expr]) -> None:
+    def __init__(
+        self, inputs: Sequence[Expr], subqueries: Sequence[Expr], volatile: Hoister
+    ) -> None:
         self._inputs = inputs
         self._subqueries = subqueries
+        self._volatile = volatile
 
     def __call__(self, data: bytes) -> Expr:
         kind, node = chosen(parse("Expr", data))
@@ -82,7 +86,7 @@ class ExprLifter:
                 op = "NOT " * node.negated + "I" * node.ignore_case + "LIKE"
                 return _compared(op, self(node.value), self(node.pattern))
             case "call":
-                return _call(node, [*map(self, node.args)])
+                return _call(node, [*map(self, node.args)], self._volatile)
             case "subquery":
                 return self._subqueries[int(node.index)]
             case "dynamic_filter":  # The engine derives these again.
@@ -126,18 +130,19 @@ class ExprLifter:
 
     def _case(self, node: Message) -> Expr:
         args: list[Expr] = []
+        subject = self(node.subject) if node.subject else None
         for arm in node.arms:
             when = self(arm.left)
-            args.append(_matches(self(node.subject), when) if node.subject else when)
+            args.append(_matches(subject, when) if subject else when)
             args.append(self(arm.right))
         return Op("CASE", (*args, self(node.otherwise) if node.otherwise else ex.NULL))
 
 
-def _call(call: Message, args: list[Expr]) -> Expr:
+def _call(call: Message, args: list[Expr], volatile: Hoister) -> Expr:
     known = function(call.name)
     rounds = known.result == SIMILAR and decimal_digits(lift_type(call.type))
     if not (known.reads_literal and args[1:]):
-        plain = Call(CLOCK.get(call.name, call.name), tuple(args))
+        plain = volatile.call(CLOCK.get(call.name, call.name), tuple(args))
         return plain if known.result and not rounds else typed(plain, call.type)
     # DataFusion changes its mind about the type of a rounded decimal while it plans.
     value, type_ = Call(call.name, (*args[:1], *map(_plain, args[1:]))), lift_type(call.type)

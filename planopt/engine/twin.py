@@ -35,7 +35,7 @@ from planopt.engine.sql_tokens import without_window_filters
 from planopt.errors import Unsupported
 from planopt.plan.expr import Call
 from planopt.plan.floats import compares_float_sums
-from planopt.plan.functions import CLOCK, FUNCTIONS, PARAMETER, Varies, function, is_bound
+from planopt.plan.functions import BY_CHANCE, CLOCK, PARAMETER, function, is_bound
 from planopt.plan.nodes import Table
 from planopt.plan.plan import Plan
 
@@ -58,7 +58,6 @@ _OPTIONS = {
     "optimizer.enable_window_limits": False,
     "optimizer.enable_window_topn": False,
 }
-_BY_CHANCE = [name for name, known in FUNCTIONS.items() if known.varies is Varies.BY_CALL]
 _MOST_ARGUMENTS = 64
 # A table needs a file to be planned as a scan. This one is never opened.
 _ANY_FILE = Path(__file__)
@@ -165,7 +164,7 @@ class Twin:
             elif name.lower() in self._text:
                 self._add_opaque(name)
         # VALUES would be evaluated while it is planned, even with random() in it.
-        for name in (name for name in (*CLOCK, *_BY_CHANCE) if name in self._text):
+        for name in (name for name in (*CLOCK, *BY_CHANCE) if name in self._text):
             if name in SCALAR.names(mirror):
                 result = mirror.empty_table().select(mirror.udf(name)()).schema().field(0)
                 volatility = "stable" if name in CLOCK else "volatile"

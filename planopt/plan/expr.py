@@ -103,7 +103,7 @@ class Call(Expr):
         return self.args
 
     def with_operands(self, operands: tuple[Expr, ...]) -> Expr:
-        return Call(self.name, operands)
+        return replace(self, args=operands)
 
 
 @dataclass(frozen=True, eq=False)

@@ -104,6 +104,7 @@ _TABLE = {
     ),
 }
 FUNCTIONS = {name: function for names, function in _TABLE.items() for name in names.split()}
+BY_CHANCE = frozenset(n for n, known in FUNCTIONS.items() if known.varies is Varies.BY_CALL)
 
 
 def function(name: str) -> Function:
