@@ -128,6 +128,12 @@ def test_export_removes_only_its_own_old_files(cli, tuned):
     assert [file.name for file in Path("plans").iterdir()] == ["notes.plan.json"]
 
 
+def test_export_writes_over_no_file_of_the_users(cli, tuned):
+    (file := Path("slow.plan.json")).write_text("{}")
+    assert "slow.plan.json is not a plan" in cli("plans", "export", ".", code=1).err
+    assert file.read_text() == "{}"
+
+
 def test_the_workload_keeps_its_names_and_one_plan_for_each(cli, ctx, shop):
     attached, names = planopt.attach(ctx, capture=0), []
     for size in (2, 3):

@@ -23,14 +23,13 @@ from planopt.engine.session import (
     own_functions,
     session_options,
 )
-from planopt.engine.sql_tokens import Span, Tokens
+from planopt.engine.sql_tokens import QUERY_WORDS, Span, Tokens
 from planopt.errors import Unsupported
 from planopt.plan.functions import BY_CHANCE, CLOCK, ORDER_DEPENDENT
 from planopt.plan.nodes import Table
 from planopt.plan.printer import quoted
 
 _MOST_TRIED = 60
-_QUERY_WORDS = ("select", "with", "values", "from")
 
 
 @dataclass(frozen=True)
@@ -117,7 +116,7 @@ def _parts(tokens: Tokens) -> Iterator[_Part]:
             name = ctes[start][1]
             select = ((ctes[start][0], end + 1), "SELECT * FROM", (name, name + 1))
             yield _Part(inside, _in_scope(tokens, ctes, ctes[start][0], select))
-        elif tokens[start + 1] in _QUERY_WORDS:
+        elif tokens[start + 1] in (*QUERY_WORDS, "values"):
             yield _Part(inside, _in_scope(tokens, ctes, start, (inside,)))
         elif tokens[start - 2] in ("from", "join", ",") and tokens[start - 1].isidentifier():
             call = start - 1, end + 1

@@ -9,6 +9,7 @@ from planopt.plan.functions import CLOCK
 
 # The first token of a part, and the one after its last.
 Span = tuple[int, int]
+QUERY_WORDS = ("select", "with", "from")
 # They skip NULLs, so a row that a FILTER drops may as well give one.
 _SKIP_NULLS = frozenset(
     {"count", "sum", "avg", "mean", "min", "max", "median", "stddev", "var"}

@@ -14,10 +14,9 @@ from planopt.engine.files import TablePath, table_sql
 from planopt.engine.program import register_batches
 from planopt.engine.session import PARTITIONS, create_schemas, fork, private_context
 from planopt.engine.sql_text import LEADING_COMMENTS, split_statements
-from planopt.engine.sql_tokens import Tokens
+from planopt.engine.sql_tokens import QUERY_WORDS, Tokens
 
 _WRITES = re.compile(rf"{LEADING_COMMENTS}(?:create|insert|copy)\b", re.DOTALL | re.IGNORECASE)
-_QUERY_WORDS = ("select", "with", "from")
 _ROWS = "planopt_rows"
 
 
@@ -88,7 +87,7 @@ class BoundWrite:
 def _starts_query(tokens: Tokens, index: int) -> bool:
     while tokens[index] == "(":
         index += 1
-    return tokens[index] in _QUERY_WORDS
+    return tokens[index] in QUERY_WORDS
 
 
 def _target(head: tuple[str, ...]) -> TablePath:

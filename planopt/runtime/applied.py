@@ -182,7 +182,7 @@ class Applied:
         self._tell(Watcher.ran, seconds)
 
     def _keeps_far_more_rows(self) -> bool:
-        match, most = self.match, self.match.most_growth
+        match, most = self.match, self.match.stored.most_growth
         sizes = match.winner.sizes or {}
         return (
             change_of(self._ctx, match.meaning.plan, sizes, most, self.bound.bindings).growth > most

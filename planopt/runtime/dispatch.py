@@ -90,11 +90,7 @@ class Dispatcher:
             problem = outcome.reason is Reason.NO_PLAN and self._shelf.problem
             return f"The stock plan would run: {problem or outcome}."
         match, winner = outcome.match, outcome.match.winner
-        fitted = (
-            f", fitted to {match.group}"
-            if match.group and "x rows" not in match.group
-            else ", fitted to these literals" * bool(match.group)
-        )
+        fitted = ", fitted to this query" * bool(match.group)
         figures = f"{winner.level}, {winner.speedup['ratio']:.2f}x{fitted}"
         return f"The plan {winner.name} would run ({figures}): {winner.summary}."
 

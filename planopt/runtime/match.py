@@ -22,8 +22,6 @@ from planopt.runtime.shelf import Stored
 from planopt.store.records import Winner
 from planopt.verify.verdict import Level
 
-_LEAST_GROWTH = 4
-
 
 class Reason(StrEnum):
     """Why a run had the stock plan."""
@@ -78,10 +76,6 @@ class Match:
     def winner(self) -> Winner:
         return self.stored.winner
 
-    @property
-    def most_growth(self) -> float:
-        return most_growth(self.stored)
-
     def changed_files(self, ctx: SessionContext, tables: SessionContext) -> Miss | None:
         """A tested plan holds for the files that it was verified on, and so does a saved one."""
         if self.winner.level == Level.PROVED and self.winner.words != SAVED_PLAN:
@@ -93,11 +87,6 @@ class Match:
         else:
             return None
         return Miss(Reason.STALE, cause, self.stored)
-
-
-def most_growth(stored: Stored) -> float:
-    """A plan serves filters that keep this many times the rows of its own."""
-    return float(max(_LEAST_GROWTH, stored.winner.speedup["ratio"]))
 
 
 def own_match(stored: Stored, meaning: Meaning) -> Match | Miss:

@@ -21,7 +21,7 @@ from planopt.engine.sizes import Change, change_of
 from planopt.errors import InvalidPlan, Unsupported
 from planopt.plan.document import to_document
 from planopt.plan.plan import Plan
-from planopt.runtime.match import Match, Miss, Reason, most_growth, own_match, replayed
+from planopt.runtime.match import Match, Miss, Reason, own_match, replayed
 from planopt.runtime.plans import shown_state
 from planopt.runtime.shelf import Stored
 from planopt.store.records import Withheld
@@ -169,7 +169,7 @@ class Matcher:
         changes = {each: self._change(each, meaning, asked) for each in plans}
         found: Match | Miss = Miss(Reason.OTHER_LITERALS, "was tuned for far fewer rows", plans[0])
         for stored, change in sorted(changes.items(), key=lambda item: item[1].distance):
-            if change.growth <= most_growth(stored) and isinstance(found, Miss):
+            if change.growth <= stored.most_growth and isinstance(found, Miss):
                 doublings = round(math.log2(change.growth))
                 group = f"{2**doublings}x rows" if change.factors else "other literals"
                 alike = bool(change.factors) and change.growth <= _LITTLE_GROWTH
@@ -179,7 +179,7 @@ class Matcher:
     def _change(self, stored: Stored, meaning: Meaning, asked: Asked | None) -> Change:
         sizes = {} if self._offline else stored.winner.sizes or {}
         bindings = Bindings(tables=asked.source_frames if isinstance(asked, Derivation) else {})
-        return change_of(self._ctx, meaning.plan, sizes, most_growth(stored), bindings)
+        return change_of(self._ctx, meaning.plan, sizes, stored.most_growth, bindings)
 
 
 def _set_aside(stored: Stored) -> Miss:

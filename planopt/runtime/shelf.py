@@ -20,6 +20,7 @@ log = logging.getLogger("planopt")
 # In seconds. The first reading may have to connect, and to migrate the store.
 _FRESH, _RETRY, _LOCK_WAIT, _WAIT, _FIRST_WAIT = 1.0, 0.2, 0.05, 0.15, 3.0
 _KEPT_OUTLINES, _KEPT_VARIANTS = 10_000, 1_000
+_LEAST_GROWTH = 4
 _VERSIONS = sa.select(Winner.query, Winner.changed).where(Winner.outline == sa.bindparam("outline"))
 
 
@@ -30,6 +31,11 @@ class Stored:
     winner: Winner
     usage: Usage
     variants: MutableMapping[str, Variant]
+
+    @property
+    def most_growth(self) -> float:
+        """A plan serves filters that keep this many times the rows of its own."""
+        return float(max(_LEAST_GROWTH, self.winner.speedup["ratio"]))
 
 
 @dataclass

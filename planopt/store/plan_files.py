@@ -27,19 +27,26 @@ def write_plan_files(folder: Path, plans: Iterable[tuple[Winner, QueryRecord]]) 
     """The folder then holds just these plans. Files that planopt did not write are left."""
     plans = list(plans)
     stems = Counter(_stem(winner).lower() for winner, _ in plans)
-    folder.mkdir(parents=True, exist_ok=True)
-    written = []
+    contents = {}
     for winner, query in plans:
         mark = f"-{winner.query[:8]}" * (stems[_stem(winner).lower()] > 1)
         file = folder / f"{_stem(winner)}{mark}{SUFFIX}"
-        text = json.dumps(_content(winner, query), indent=1, ensure_ascii=False) + "\n"
+        # One that was edited or merged is still an export, and is written again.
+        if file.exists() and b'"planopt_plan"' not in file.read_bytes():
+            raise StoreError(
+                f"{file} is not a plan that planopt exported: move it, or use another folder"
+            )
+        contents[file] = _content(winner, query)
+    folder.mkdir(parents=True, exist_ok=True)
+    for file, content in contents.items():
+        text = json.dumps(content, indent=1, ensure_ascii=False) + "\n"
         partial = file.with_name(f".{file.name}")  # An application may be reading the folder.
         partial.write_text(text, encoding="utf-8", newline="\n")
-        written.append(partial.replace(file))
+        partial.replace(file)
     for file in plan_files(folder):
-        if file not in written and _is_ours(file):
+        if file not in contents and _is_ours(file):
             file.unlink()
-    return written
+    return [*contents]
 
 
 def read_plan_files(folder: Path) -> list[Record]:
