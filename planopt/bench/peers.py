@@ -27,9 +27,11 @@ from planopt.engine.worker import Host
 from planopt.errors import Unsupported
 from planopt.plan.expr import string
 from planopt.plan.normal_form import digest
+from planopt.plan.patch import Patch, apply_patch
 from planopt.plan.volatile import is_steady
 from planopt.report.data import Timing
 from planopt.runtime.attached import AttachedContext
+from planopt.tuning.tasks import steady_rows
 from planopt.verify.leeway import with_leeway
 from planopt.verify.results import Expected
 
@@ -49,12 +51,15 @@ def time_stock(host: Host, sql: str) -> float:
     return time.perf_counter() - started
 
 
-def time_peers(host: Host, sql: str, store: str, tuned: bool, native_seconds: float) -> Timing:
+def time_peers(
+    host: Host, sql: str, store: str, patch: Patch | None, native_seconds: float
+) -> Timing:
+    """`patch` is that of the winner, if there is one."""
     ctx = host.ctx
     attached = host.cache.setdefault("attached", AttachedContext(ctx, store, watch=False))
     runs: dict[str, Callable[[], object]] = {"stock": lambda: ctx.sql(sql).collect()}
     results: dict[str, object] = {}
-    if tuned:
+    if patch is not None:
         runs["tuned"] = lambda: attached.sql(sql).collect()
     with _duckdb(host, sql) as duck:
         with suppress(duckdb.Error):  # A user's query need not be in DuckDB's dialect.
@@ -76,7 +81,7 @@ def time_peers(host: Host, sql: str, store: str, tuned: bool, native_seconds: fl
         medians.get("tuned", medians["stock"]),
         medians.get("duckdb"),
         rounds,
-        not tuned or _same_rows(host, attached, sql, stock, _table(results["tuned"])),
+        patch is None or _same_rows(host, attached, sql, patch, stock, _table(results["tuned"])),
         _agrees(stock, results["duckdb"]) if "duckdb" in runs else None,
     )
 
@@ -86,11 +91,17 @@ def _table(batches: object) -> pa.Table | None:
 
 
 def _same_rows(
-    host: Host, attached: AttachedContext, sql: str, stock: pa.Table | None, tuned: pa.Table | None
+    host: Host,
+    attached: AttachedContext,
+    sql: str,
+    patch: Patch,
+    stock: pa.Table | None,
+    tuned: pa.Table | None,
 ) -> bool:
     plan, bindings = lift_query(host.ctx, sql, host.meanings), Bindings()
-    if not is_steady(plan):  # Tuning has compared what can be.
-        return True
+    if not is_steady(plan):
+        rows = steady_rows(host, plan, apply_patch(plan, patch, plan.tables), time.time_ns())
+        return not with_leeway(*rows).difference
     if plan.reads_clock:  # One frame has one instant, whichever plan it runs.
         frame = attached.sql(sql)
         stock, tuned = _table(DataFrame.collect(frame)), _table(frame.collect())

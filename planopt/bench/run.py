@@ -33,7 +33,8 @@ def slowest(worker: Worker, queries: Sequence[Query], count: int) -> list[Query]
 def timed_entry(worker: Worker, store: Store, query: Query, result: Result) -> Entry:
     if result.status is Status.ERROR or query.saved is not None:
         return Entry(result, Timing.of(result))
-    arguments = query.sql, store.location, result.status is Status.TUNED, result.native_seconds or 1
+    patch = result.patch if result.status is Status.TUNED else None
+    arguments = query.sql, store.location, patch, result.native_seconds or 1
     try:
         worker.call(MOST_BUDGET, tasks.identify, query)  # A DataFrame's sources come with it.
         if result.floor_seconds is None:

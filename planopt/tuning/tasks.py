@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import time
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import pyarrow as pa
@@ -118,16 +119,24 @@ def run(host: Host, lifted: Lifted, plan: Plan | None, compare: bool, proved: bo
     with pa.memory_map(str(host.scratch / "reference.arrows")) as file:
         reference = pa.ipc.open_stream(file).read_all()
         facts = profiler.facts(plan) if plan and compare else None
-        bindings, meaning = Bindings(lifted.instant), lifted.plan
         if plan and unsteady and table.schema.types == reference.schema.types:
-            bindings, meaning = _with_parts_fixed(host, lifted), steadied(meaning)
-            reference = _witness(host, meaning, bindings)
-            table = collect(host.ctx, lower(steadied(plan)), bindings)
-        expected = Expected(reference, meaning, lambda wider: _witness(host, wider, bindings))
+            expected, table = steady_rows(host, lifted.plan, plan, lifted.instant)
+        else:
+            witness = partial(_witness, host, Bindings(lifted.instant))
+            expected = Expected(reference, lifted.plan, witness)
         difference = (
             with_leeway(expected, table).difference if proved else expected.difference(table)
         )
         return Run(seconds, system_share, difference, facts)
+
+
+def steady_rows(host: Host, original: Plan, plan: Plan, instant: int) -> tuple[Expected, pa.Table]:
+    """For a query whose rows vary by themselves: what to expect with those parts held still, and
+    what `plan` then gives."""
+    bindings, meaning = _with_parts_fixed(host, original, instant), steadied(original)
+    witness = partial(_witness, host, bindings)
+    expected = Expected(witness(meaning), meaning, witness)
+    return expected, collect(host.ctx, lower(steadied(plan)), bindings)
 
 
 def probe(host: Host, plan: Plan) -> dict[str, Any]:
@@ -191,7 +200,7 @@ def _run_plan(host: Host, lifted: Lifted, plan: Plan, profiler: Profiler) -> tup
     return time.perf_counter() - started, table
 
 
-def _witness(host: Host, wider: Plan, bindings: Bindings) -> pa.Table:
+def _witness(host: Host, bindings: Bindings, wider: Plan) -> pa.Table:
     """Only the last one is kept: it serves every candidate of the current query."""
     if host.cache.get("witness", (None,))[0] != (wider, bindings.instant):
         rows = collect(host.ctx, lower(wider), bindings)
@@ -199,13 +208,13 @@ def _witness(host: Host, wider: Plan, bindings: Bindings) -> pa.Table:
     return host.cache["witness"][1]
 
 
-def _with_parts_fixed(host: Host, lifted: Lifted) -> Bindings:
+def _with_parts_fixed(host: Host, plan: Plan, instant: int) -> Bindings:
     """Every plan of the query is then compared on one run of its kept parts."""
     fixed: Bindings | None = host.cache.get("parts")
-    if not fixed or fixed.instant != lifted.instant:
-        frames = {p.path: frame_of(host.ctx, p, lifted.instant) for p in lifted.plan.kept_parts}
+    if not fixed or fixed.instant != instant:
+        frames = {part.path: frame_of(host.ctx, part, instant) for part in plan.kept_parts}
         rows = {path: table_of(host.ctx, frame) for path, frame in frames.items()}
-        fixed = host.cache["parts"] = Bindings(lifted.instant, tables=rows)
+        fixed = host.cache["parts"] = Bindings(instant, tables=rows)
     return fixed
 
 
