@@ -149,6 +149,12 @@ def test_a_table_is_read_rightly(files):
     assert lowered_rows(write(files).ctx, "SELECT a, b FROM t WHERE b <> 'z' ORDER BY a") == ROWS
 
 
+def test_a_long_value_in_a_csv_file(tmp_path):
+    (tmp_path / "t.csv").write_text(f"id,body\n1,{'x' * 200_000}\n2,y\n")
+    rows = Source(tmp_path).open().frame("SELECT max(length(body)) AS most FROM t").to_pylist()
+    assert rows == [{"most": 200_000}]
+
+
 REFUSED = {
     "csv columns differ": ({"t/0.csv": "a,b\n1,2\n", "t/1.csv": "b,a\n1,2\n"}, "other columns"),
     "types differ": (

@@ -22,6 +22,7 @@ _SNIFF = """SELECT Delimiter, SkipRows FROM sniff_csv(
 
 
 def csv_options(files: Sequence[Path]) -> CsvReadOptions:
+    csv.field_size_limit(max(csv.field_size_limit(), _SAMPLE_BYTES))
     separator, header, broken = "", None, False
     for file in files:
         text = _sample(file)
@@ -96,7 +97,10 @@ def _check_rows(names: list[str], rows: list[list[str]]) -> None:
         and len({*rows[0]} - {""}) == len(names)
         and len(rows) > 2
     ):
-        raise InputError("its first line looks like a title: remove what is above the header")
+        raise InputError(
+            "its first line looks like a title: remove what is above the header,"
+            " or the text in the first row of its columns of numbers"
+        )
     for name, values in zip(names, columns, strict=False):
         if _are_numbers(values) and any("," in value for value in values):
             raise InputError(
