@@ -13,6 +13,7 @@ from planopt.propose.cost import CostModel
 from planopt.propose.drafts import DraftSearch
 from planopt.propose.statistics import Statistics
 from planopt.rewrites.steps import Draft
+from tests.forcing import applications
 from tests.shop import EITHER
 
 TWICE = """SELECT day FROM sales JOIN shops a ON a.shop_id = shop JOIN shops b ON b.shop_id = buyer
@@ -63,3 +64,10 @@ def test_a_measured_surprise_outlasts_a_rewrite(ctx, estimate):
     rows = estimate.rows(top) * 100
     assert estimate.learn({top: Facts(rows)})
     assert estimate.rows(join_trees(with_shared_shops(plan))[0]) == pytest.approx(rows)
+
+
+def test_outranked_rows_are_dropped_once(ctx):
+    rank = "row_number() OVER (PARTITION BY shop ORDER BY buyer)"
+    plan = lift_query(ctx, f"SELECT * FROM (SELECT *, {rank} AS n FROM sales) WHERE n = 1")
+    once = next(applications(Draft(plan), "drop_outranked_rows"))
+    assert not any(applications(once, "drop_outranked_rows"))

@@ -88,7 +88,7 @@ STRUCTURAL = (
         drop_outranked_rows.drop_outranked_rows,
         "sort only the rows that can be first",
         "a window",
-        with_and_without_stage,
+        drop_outranked_rows.choices,
         may_add_errors=True,
     ),
     Rewrite(

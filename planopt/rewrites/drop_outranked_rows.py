@@ -6,7 +6,7 @@ from planopt.plan.nodes import Aggregate, Filter, Join, Node, Window, projected
 from planopt.plan.plan import Plan
 from planopt.plan.properties import properties
 from planopt.plan.values import constant, value_of
-from planopt.rewrites.rewrite import staged
+from planopt.rewrites.rewrite import Arguments, staged, with_and_without_stage
 
 _KEEP_FIRST: set[object] = {("=", 1), ("<=", 1), ("<", 2)}
 
@@ -41,6 +41,16 @@ def drop_outranked_rows(plan: Plan, node: Node, shared: bool) -> Plan | None:
     before = Op(">" if first.descending else "<", (Column(best), first.value))
     contenders = Join("right_anti", extremes, source, (*same, before))
     return plan.replacing({node: replace(node, input=contenders)})
+
+
+def choices(plan: Plan, node: Node) -> list[Arguments]:
+    """A second time would drop nothing, though the estimates cannot tell."""
+    match node:
+        case Window(input=Join(type="right_anti", build=Aggregate(measures=[(_, call)]))) if (
+            call.name in ("min", "max")
+        ):
+            return []
+    return with_and_without_stage(plan, node)
 
 
 def _keeps_first(node: Node, ranks: set[Column]) -> bool:
