@@ -325,11 +325,13 @@ class Writer:
         return self.closed(windowed)
 
     def top(self, depth):
-        relation = self.relation(depth)
+        relation = self.relation(self.shape.choice((0, depth)))
         kinds = ["k", self.key_kinds(relation)]
         keys = list(dict.fromkeys(self.pick(relation, kind) for kind in kinds))
         values = {kind: [key for key in keys if key in relation.columns[kind]] for kind in kinds}
-        return self.derived(relation, values, f" ORDER BY {', '.join(keys)} LIMIT 4")
+        order = (key + self.shape.choice(("", " DESC", " NULLS FIRST")) for key in keys)
+        limit = self.shape.choice(("4", "4", "2 OFFSET 3", "40"))
+        return self.derived(relation, values, f" ORDER BY {', '.join(order)} LIMIT {limit}")
 
     def unnested(self, depth):
         relation = self.relation(depth)

@@ -55,6 +55,13 @@ def test_an_equality_becomes_a_null_safe_key():
     assert count(ctx, sql) == 2
 
 
+def test_an_ordered_aggregate_fails_on_a_repeated_key():
+    with pytest.raises(Exception, match="column types must match"):
+        count(
+            context(t={"k": [1, 2]}), "SELECT array_agg(k ORDER BY k, k DESC) FROM t GROUP BY k % 2"
+        )
+
+
 def test_statistics_leave_nan_out():
     ctx = context(t={"f": [1.0, math.nan, 0.5, math.nan]})
     assert (

@@ -1,12 +1,14 @@
 """Shapes on which DataFusion hangs or goes wrong, unless lowering prevents it."""
 
+import datafusion
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from datafusion import SessionContext
 
+import planopt
 from planopt.engine.lift_query import lift_query
-from planopt.engine.lower import lower
+from planopt.engine.lower import PUSHDOWN, lower
 from planopt.engine.program import collect
 from planopt.engine.source import Source
 from planopt.engine.worker import Worker
@@ -16,7 +18,7 @@ from planopt.plan.nodes import Aggregate, Filter, Join
 from planopt.plan.plan import Plan
 from planopt.rewrites.steps import Draft
 from tests.conftest import rows_of
-from tests.forcing import applications
+from tests.forcing import applications, force, pushed_down
 
 ROWS = 200_000
 SAME_KEY = "(SELECT c_key FROM b JOIN c ON b_key = c_key)"
@@ -144,3 +146,37 @@ def test_an_equality_above_a_null_safe_join_matches_no_null():
     outer = next(node for node in plan.nodes if isinstance(node, Join) and node.type != "inner")
     equal = Plan(Filter(outer, (Op("=", (Column("a_v"), Column("b_v"))),)), plan.output)
     assert collect(ctx, lower(equal)).to_pylist() == [{"a_v": 2, "b_v": 2}]
+
+
+def test_a_filtered_top_n_reads_its_likeliest_files_first(ctx):
+    sql = "SELECT * FROM sales WHERE buyer % 3 = 1 ORDER BY shop DESC, buyer LIMIT 5 OFFSET 2"
+    [statement] = lower(pushed_down(Draft(lift_query(ctx, sql))).plan).statements
+    ctx.sql(f"SET {PUSHDOWN} = true")
+    frame = ctx.sql(statement.sql).select("shop", "buyer")
+    assert frame.to_pylist() == ctx.sql(sql).select("shop", "buyer").to_pylist()
+    if datafusion.__version__ >= "55":
+        assert "sort_order_for_reorder" in frame.execution_plan().display_indent()
+
+
+def test_a_top_n_gives_way_when_its_scan_skips_the_filter(tmp_path, tuned_runs, caplog):
+    def context():
+        ctx = SessionContext()
+        ctx.sql(
+            f"CREATE EXTERNAL TABLE t (n BIGINT, s VARCHAR) STORED AS PARQUET LOCATION '{folder}/'"
+        )
+        return ctx
+
+    (folder := tmp_path / "t").mkdir()
+    pq.write_table(pa.table({"n": [1, 2], "s": ["a", "b"]}), folder / "0.parquet")
+    sql = "SELECT n FROM t WHERE s LIKE '%a%' ORDER BY n DESC LIMIT 1"
+    force(context(), sql, pushed_down)
+    assert planopt.attach(context()).sql(sql).to_pylist() == [{"n": 1}] and tuned_runs == [1]
+    pq.write_table(pa.table({"n": [3], "s": [["b"]]}), folder / "1.parquet")
+    assert planopt.attach(context()).sql(sql).to_pylist() == [{"n": 1}]
+    assert "a stored plan failed" in caplog.text
+
+
+def test_an_ordered_aggregate_may_repeat_a_key(ctx):
+    sql = "SELECT region, first_value(size ORDER BY size{}) AS least FROM shops GROUP BY 1"
+    rows = collect(ctx, lower(lift_query(ctx, sql.format(", size DESC"))))
+    assert rows_of(rows) == rows_of(ctx.sql(sql.format("")))

@@ -21,7 +21,7 @@ from planopt.engine.meaning import Meanings
 from planopt.engine.program import as_table
 from planopt.errors import RunFailed, Unsupported
 from planopt.plan.document import to_document
-from planopt.plan.failures import may_add_errors
+from planopt.plan.failures import may_add_errors, top_scans
 from planopt.plan.validate import from_document
 from planopt.propose.proposer import Candidate
 from planopt.rewrites import LIBRARY
@@ -66,7 +66,16 @@ JOBS = {
 }
 
 
-COVERED = {*LIBRARY, *CONSTRUCTS, *KINDS, *READERS, *JOBS, "with_parameters", "as_frame"}
+COVERED = {
+    *LIBRARY,
+    *CONSTRUCTS,
+    *KINDS,
+    *READERS,
+    *JOBS,
+    "with_parameters",
+    "as_frame",
+    "top scan",
+}
 
 
 def written_by(statement, sql, schema, plain, ctx):
@@ -132,6 +141,7 @@ class Case:
                 right = [each for each in rewritten(draft, self.rng) if self.is_right(each)]
                 self.tally.update(each.steps[-1].rewrite for each in right)
                 self.tally.update(features(self.sql, self.plan, self.database) * len(right))
+                self.tally.update("top scan" for each in right if top_scans(each.plan))
                 draft = next(iter(right), draft)
         if self.rng.random() < ATTACHED_SHARE:
             self.check_attached(draft)

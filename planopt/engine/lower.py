@@ -25,6 +25,7 @@ from planopt.plan.expr import (
     columns_of,
     without_casts,
 )
+from planopt.plan.failures import top_scans
 from planopt.plan.floats import answering_scans, is_pruned_inexactly
 from planopt.plan.functions import CLOCK
 from planopt.plan.nodes import (
@@ -58,6 +59,7 @@ _JOINS = {"inner": "JOIN", "full": "FULL JOIN", "left": "LEFT JOIN", "right": "R
 _FENCE = "(SELECT true AS planopt_open) AS planopt_fence"
 # Nor does it push one through a limit.
 _NO_LIMIT = f" LIMIT {2**62}"
+_OR_FAIL = "CAST(CASE WHEN {} THEN 'true' ELSE 'a scan skipped its filter' END AS BOOLEAN)"
 
 
 def lower(plan: Plan, keyed: bool = False) -> Program:
@@ -105,6 +107,7 @@ class _Writer:
         self._hidden_keys: dict[Node, frozenset[str]] = {}
         self._leaky: frozenset[Node] = frozenset()
         self._answering = {s for node in plan.nodes for s in answering_scans(node)}
+        self._top_scans = top_scans(plan)
         self._print = Printer(quoted, self._subquery)
 
     def stage(self, node: Shared) -> Statement:
@@ -248,6 +251,11 @@ class _Writer:
         select = f"SELECT {self._columns(node, {**stored})} FROM "
         table = table_sql(node.table.path)
         where = self._print.expr(all_of(node.where).substitute(stored))
+        if sort := self._top_scans.get(node):
+            keys = tuple(key.map(lambda value: value.substitute(stored)) for key in sort.by)
+            first = _sort_clauses(Sort(node, keys, (sort.fetch or 0) + sort.skip), self._print)
+            rows = f"SELECT * FROM {table} WHERE {where}{first}"
+            return f"{select}({rows}) AS top_rows WHERE {_OR_FAIL.format(where)}"
         # The option covers the whole statement. A fence would change which NaNs are pruned.
         # It would also keep statistics from answering a max, and the clock from pruning old days.
         as_it_is = is_pruned_inexactly(node) or node in self._answering or _reads_clock(node)
@@ -302,8 +310,11 @@ def _group_by(node: Aggregate) -> str:
 
 
 def _varying(keys: Iterable[SortKey]) -> tuple[SortKey, ...]:
-    """SQL reads a constant as a position."""
-    return tuple(key for key in keys if key.value.columns)
+    """SQL reads a constant as a position, and an ordered aggregate fails on a repeated key."""
+    first: dict[Expr, SortKey] = {}
+    for key in keys:
+        first.setdefault(key.value, key)
+    return tuple(key for key in first.values() if key.value.columns)
 
 
 def _sort_clauses(node: Sort, text: Printer) -> str:

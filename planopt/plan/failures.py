@@ -8,7 +8,8 @@ the operation to rows on which the query never ran it.
 from collections.abc import Hashable, Iterator
 from functools import lru_cache
 
-from planopt.plan.expr import Expr, Measure
+from planopt.plan.expr import Column, Expr, Measure
+from planopt.plan.floats import is_pruned_inexactly
 from planopt.plan.join_graph import in_join_tree
 from planopt.plan.nodes import (
     Aggregate,
@@ -33,6 +34,8 @@ _DEPENDS_ON_ENGINE = "engine"
 
 
 def may_add_errors(before: Plan, after: Plan) -> bool:
+    if {*map(_name, top_scans(after))} - {*map(_name, top_scans(before))}:
+        return True
     return any(
         not any(part is known and had <= shields for known, had in _sites(before))
         for part, shields in _sites(after)
@@ -46,6 +49,22 @@ def needs_fallback(original: Plan, plan: Plan) -> bool:
     joins = (node for node in plan.nodes if isinstance(node, Join))
     exposed = bool(plan.kept_parts) or any(map(_own_sites, descendants(*joins)))
     return exposed or may_add_errors(original, plan)
+
+
+def top_scans(plan: Plan) -> dict[Scan, Sort]:
+    """Scans that filter while they decode, for a top-N alone.
+
+    DataFusion reads their likeliest files first, unless a second test of the rows is in the way.
+    So only the top rows are tested again, and the plan fails if the scan let a wrong one pass.
+    """
+    return {
+        scan: node
+        for node in plan.nodes
+        if isinstance(node, Sort) and node.fetch and node.by
+        if isinstance(scan := node.input, Scan) and scan.pushdown and scan.where
+        if len(plan.parents[scan]) == 1 and not scan.children
+        if all(isinstance(key.value, Column) for key in node.by) and not is_pruned_inexactly(scan)
+    }
 
 
 @lru_cache(maxsize=256)
