@@ -9,7 +9,9 @@ import pyarrow.parquet as pq
 import pytest
 
 import planopt
+from planopt.bench.peers import time_peers
 from planopt.engine.source import Source
+from planopt.engine.worker import InProcessWorker
 from planopt.errors import InputError, RunFailed
 from planopt.propose.proposer import Proposal
 from planopt.store import Store
@@ -208,3 +210,11 @@ def test_a_report_has_duckdb_on_views_and_the_floor_of_a_query_left_alone(cli, s
     alone, view = json.loads(Path("out/report.json").read_text())["queries"]
     assert view["status"] == "tuned" and view["timing"]["duckdb_agrees"]
     assert alone["status"] == "unsupported" and alone["floor_seconds"] < alone["timing"]["stock"]
+
+
+@pytest.mark.parametrize(("size", "same"), [(2, True), (3, False)])
+def test_a_report_compares_rows_that_chance_decides(ctx, size, same):
+    sql = "SELECT shop_id, random() AS chance FROM shops WHERE size < 2"
+    patch = [{"op": "replace", "path": "/nodes/shops/where", "value": f"size < {size}"}]
+    with InProcessWorker(ctx) as worker:
+        assert worker.call(20, time_peers, sql, "planopt.db", patch, 100).same_rows is same
