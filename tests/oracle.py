@@ -7,6 +7,8 @@ from planopt.engine.lower import lower
 from planopt.engine.program import collect, table_of
 from planopt.engine.session import engine_errors
 from planopt.errors import RunFailed
+from planopt.plan.floats import is_pruned_inexactly
+from planopt.plan.nodes import Scan
 from planopt.verify.leeway import Comparison, with_leeway
 from planopt.verify.results import Expected
 
@@ -14,6 +16,10 @@ from planopt.verify.results import Expected
 NO_KEY_FILTERS = {"optimizer.enable_dynamic_filter_pushdown": "false"}
 NO_STATISTICS = {"execution.collect_statistics": "false"}
 SIDES_AS_WRITTEN = {"optimizer.join_reordering": "false"}
+# Above a join, stock can prune one table by a condition on another's column of the same name.
+NO_PRUNING = {"execution.parquet.pruning": "false", "execution.parquet.enable_page_index": "false"}
+# A pyarrow dataset lets NULLs pass a long NOT IN. The same rows in memory do not.
+NO_DATASETS = {"datasets": False}
 
 
 def outcome(run):
@@ -60,7 +66,11 @@ class Oracle:
 
     @cached_property
     def _others(self):
-        variants = (NO_KEY_FILTERS, NO_KEY_FILTERS | SIDES_AS_WRITTEN, NO_STATISTICS)
+        variants = [NO_KEY_FILTERS, NO_KEY_FILTERS | SIDES_AS_WRITTEN, NO_STATISTICS]
+        if not any(isinstance(n, Scan) and is_pruned_inexactly(n) for n in self._plan.nodes):
+            variants.append(NO_PRUNING | NO_STATISTICS)
+        if self._database.kind == "dataset":
+            variants.append(NO_DATASETS)
         return [self._stock(self._database.context(keys=False, **each)) for each in variants]
 
     def _compare(self, stock, rows):

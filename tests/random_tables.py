@@ -141,7 +141,7 @@ class Database:
             sizes = rng.choice(([0], [1], [6], [9], [12], [5, 5], [8, 4], [4, 0, 6], [4, 4, 4]))
             self._write(rng, folder / "hostile" / table, sizes, rng.choice((0.15, 0.4)))
 
-    def context(self, data="hostile", keys=True, **options):
+    def context(self, data="hostile", keys=True, datasets=True, **options):
         options = {"execution.time_zone": self._zone, "execution.target_partitions": "2", **options}
         ctx = SessionContext(SessionConfig({f"datafusion.{n}": v for n, v in options.items()}))
         columns = ", ".join(f"{name} {kind.sql}" for name, kind in KINDS.items())
@@ -153,21 +153,22 @@ class Database:
         for name, volatility in (("own", "immutable"), ("fickle", "volatile")):
             ctx.register_udf(udf(pc.negate, [pa.int64()], pa.int64(), volatility, name))
         if self.kind != "files":
-            self._replace_c(ctx, self.folder / data / "other", keys)
+            kind = "memory" if self.kind == "dataset" and not datasets else self.kind
+            self._replace_c(ctx, self.folder / data / "other", keys, kind)
         if self._viewed:
             also = " AND j IN (SELECT j FROM c)" * (self.kind == "dataset")
             also += " UNION ALL SELECT * FROM c WHERE k = 2" * (self.kind == "memory")
             ctx.sql(f"CREATE VIEW b AS {_VIEW}{also}")
         return ctx
 
-    def _replace_c(self, ctx, folder, keys):
+    def _replace_c(self, ctx, folder, keys, kind):
         ctx.deregister_table("c")
         rows = pq.read_table(folder.parent / "c" / "0.parquet")
         if not folder.exists():
             _WRITERS.get(self.kind, lambda rows, folder: None)(rows, folder)
-        columns = ", ".join(f"{name} {kind.sql}" for name, kind in KINDS.items())
+        columns = ", ".join(f"{name} {each.sql}" for name, each in KINDS.items())
         external = f"CREATE EXTERNAL TABLE c ({columns}) STORED AS PARQUET LOCATION '{folder}/'"
-        match self.kind:
+        match kind:
             case "memory":
                 _register(ctx, "c", rows)
             case "keyed memory":

@@ -6,6 +6,7 @@ When one of these fails on a new version, its workaround can go. `test_hazards.p
 import math
 
 import pyarrow as pa
+import pyarrow.dataset as ds
 import pyarrow.parquet as pq
 import pytest
 from datafusion import ExecutionPlan, SessionConfig, SessionContext
@@ -60,6 +61,12 @@ def test_an_ordered_aggregate_fails_on_a_repeated_key():
         count(
             context(t={"k": [1, 2]}), "SELECT array_agg(k ORDER BY k, k DESC) FROM t GROUP BY k % 2"
         )
+
+
+def test_a_dataset_lets_nulls_pass_not_in():
+    ctx = context()
+    ctx.register_dataset("t", ds.dataset(pa.table({"k": [1, None]})))
+    assert count(ctx, "SELECT k FROM t WHERE k NOT IN (1, 2, 3, 4)") == 1
 
 
 def test_statistics_leave_nan_out():

@@ -2,6 +2,7 @@
 
 import datafusion
 import pyarrow as pa
+import pyarrow.dataset as ds
 import pyarrow.parquet as pq
 import pytest
 from datafusion import SessionContext
@@ -180,3 +181,14 @@ def test_an_ordered_aggregate_may_repeat_a_key(ctx):
     sql = "SELECT region, first_value(size ORDER BY size{}) AS least FROM shops GROUP BY 1"
     rows = collect(ctx, lower(lift_query(ctx, sql.format(", size DESC"))))
     assert rows_of(rows) == rows_of(ctx.sql(sql.format("")))
+
+
+@pytest.mark.parametrize(
+    ("test", "kept"),
+    [("k NOT IN {}", [3]), ("n = 1 OR k NOT IN {}", [1, 3]), ("(k IN {}) IS NULL", [2])],
+)
+def test_a_list_in_a_dataset_knows_nulls(test, kept):
+    ctx = SessionContext()
+    ctx.register_dataset("t", ds.dataset(pa.table({"k": [1, None, 9], "n": [1, 2, 3]})))
+    plan = lift_query(ctx, f"SELECT n FROM t WHERE {test.format('(1, 2, 3, 4)')} ORDER BY n")
+    assert collect(ctx, lower(plan))["n"].to_pylist() == kept

@@ -3,7 +3,16 @@
 from collections.abc import Iterable, Mapping, Sequence
 
 from planopt.engine.version import KEY_FILTERS_DROP_NULLS, MISPLACES_KEYS
-from planopt.plan.expr import NULL_SAFE_EQUALS, Call, Column, Expr, Op, columns_of, without_casts
+from planopt.plan.expr import (
+    NULL_SAFE_EQUALS,
+    TRUE,
+    Call,
+    Column,
+    Expr,
+    Op,
+    columns_of,
+    without_casts,
+)
 from planopt.plan.functions import RANKS
 from planopt.plan.nodes import Aggregate, Filter, Join, Node, Project, Scan, Sort, Union, Window
 from planopt.plan.plan import Plan, Setting, descendants
@@ -91,7 +100,20 @@ def safe_conditions(node: Filter | Join) -> tuple[Expr, ...]:
     tests = (c for c in node.exprs if isinstance(c, Op) and c.op == "=" and c not in keys)
     guards = [Op("IS NOT NULL", c.args[:1]) for c in tests if all(a.columns for a in c.args)]
     at_risk = guards and any(map(_matches_nulls, descendants(*node.inputs)))
-    return (*node.exprs, *guards) if at_risk else node.exprs
+    conditions = tuple(map(null_proof, node.exprs))
+    return (*conditions, *guards) if at_risk else conditions
+
+
+def null_proof(condition: Expr) -> Expr:
+    """A pyarrow dataset takes `NULL IN (...)` for false, and a rewrite may move a test into one."""
+    match condition:
+        case Op("AND" | "OR" as op, args):
+            return Op(op, tuple(map(null_proof, args)))
+        case Op("NOT IN", (Column() as value, *_)):
+            return Op("AND", (condition, Op("IS NOT NULL", (value,))))
+        case Op("IS NULL" | "IS NOT NULL", (Op("IN" | "NOT IN"),)):  # It cannot read this form.
+            return Op(NULL_SAFE_EQUALS, (condition, TRUE))
+    return condition
 
 
 def may_have_leaked(plan: Plan) -> bool:

@@ -10,6 +10,7 @@ from planopt.engine.files import table_sql
 from planopt.engine.hazards import (
     false_determinants,
     leaky_aggregates,
+    null_proof,
     safe_conditions,
     safe_settings,
 )
@@ -250,7 +251,7 @@ class _Writer:
         stored = {name: Column(node.stored_name(name)) for name in used}
         select = f"SELECT {self._columns(node, {**stored})} FROM "
         table = table_sql(node.table.path)
-        where = self._print.expr(all_of(node.where).substitute(stored))
+        where = self._print.expr(null_proof(all_of(node.where)).substitute(stored))
         if sort := self._top_scans.get(node):
             keys = tuple(key.map(lambda value: value.substitute(stored)) for key in sort.by)
             first = _sort_clauses(Sort(node, keys, (sort.fetch or 0) + sort.skip), self._print)
