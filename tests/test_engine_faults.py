@@ -4,6 +4,7 @@ When one of these fails on a new version, its workaround can go. `test_hazards.p
 """
 
 import math
+from decimal import Decimal
 
 import pyarrow as pa
 import pyarrow.dataset as ds
@@ -67,6 +68,12 @@ def test_a_dataset_lets_nulls_pass_not_in():
     ctx = context()
     ctx.register_dataset("t", ds.dataset(pa.table({"k": [1, None]})))
     assert count(ctx, "SELECT k FROM t WHERE k NOT IN (1, 2, 3, 4)") == 1
+
+
+def test_a_rounded_decimal_is_joined_by_its_digits():
+    ctx = context(t={"d": [Decimal("1.50")]})
+    sql = "SELECT 1 FROM (SELECT round(d, 1) AS r FROM (SELECT d FROM t)) JOIN t ON r = d"
+    assert count(ctx, sql) == 0
 
 
 def test_statistics_leave_nan_out():

@@ -1,5 +1,7 @@
 """Shapes on which DataFusion hangs or goes wrong, unless lowering prevents it."""
 
+from decimal import Decimal
+
 import datafusion
 import pyarrow as pa
 import pyarrow.dataset as ds
@@ -192,3 +194,18 @@ def test_a_list_in_a_dataset_knows_nulls(test, kept):
     ctx.register_dataset("t", ds.dataset(pa.table({"k": [1, None, 9], "n": [1, 2, 3]})))
     plan = lift_query(ctx, f"SELECT n FROM t WHERE {test.format('(1, 2, 3, 4)')} ORDER BY n")
     assert collect(ctx, lower(plan))["n"].to_pylist() == kept
+
+
+@pytest.mark.parametrize("value", ["f", "f / 2", "f / 2.0"])
+def test_distinct_floats_have_as_many_zeros_as_in_stock(value):
+    ctx = SessionContext()
+    ctx.from_pydict({"f": [0.0, -0.0]}, "t")
+    sql = f"SELECT count(DISTINCT {value}) AS n FROM t"
+    assert collect(ctx, lower(lift_query(ctx, sql))).to_pylist() == ctx.sql(sql).to_pylist()
+
+
+def test_a_join_by_the_wrong_scale_is_left_alone():
+    ctx = SessionContext()
+    ctx.from_pydict({"d": [Decimal("1.50")]}, "t")
+    with pytest.raises(Unsupported, match="wrong scale"):
+        lift_query(ctx, "SELECT 1 FROM (SELECT round(d, 1) AS r FROM t) JOIN t ON r = d")

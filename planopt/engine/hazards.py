@@ -1,6 +1,7 @@
 """Finds the shapes on which DataFusion would hang or go wrong, for lowering to avoid."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 
 from planopt.engine.version import KEY_FILTERS_DROP_NULLS, MISPLACES_KEYS
 from planopt.plan.expr import (
@@ -9,6 +10,7 @@ from planopt.plan.expr import (
     Call,
     Column,
     Expr,
+    Measure,
     Op,
     columns_of,
     without_casts,
@@ -114,6 +116,13 @@ def null_proof(condition: Expr) -> Expr:
         case Op("IS NULL" | "IS NOT NULL", (Op("IN" | "NOT IN"),)):  # It cannot read this form.
             return Op(NULL_SAFE_EQUALS, (condition, TRUE))
     return condition
+
+
+def never_grouped(call: Measure, node: Aggregate | Window) -> Measure:
+    """DataFusion may turn a DISTINCT call without FILTER into a GROUP BY, which takes -0.0 for 0.0.
+    Where it did so to the query, the plan has that GROUP BY already."""
+    inexact = call.distinct and not all(is_exact(arg, node) for arg in call.args)
+    return replace(call, where=(TRUE,)) if inexact and not (call.where or call.over) else call
 
 
 def may_have_leaked(plan: Plan) -> bool:

@@ -24,6 +24,7 @@ from planopt.plan.nodes import Aggregate, Join, Node, Scan, Sort, Table, filtere
 from planopt.plan.plan import Namer, Plan, widened
 from planopt.plan.printer import PLAIN_NAME
 from planopt.plan.properties import is_exact, properties
+from planopt.plan.types import decimal_digits, type_of
 from planopt.plan.validate import check_plan
 from planopt.plan.volatile import Hoister
 
@@ -340,10 +341,7 @@ class _Lifter:
         if type_ in ("left", "full"):
             right = self._computing(right, _changes_null)
         equals = ex.NULL_SAFE_EQUALS if optional(op, "nulls_equal") else "="
-        on: list[Expr] = [
-            Op(equals, (self._lifter(left.values)(k.left), self._lifter(right.values)(k.right)))
-            for k in getattr(op, "on", ())
-        ]
+        on: list[Expr] = [Op(equals, self._keys(k, left, right)) for k in getattr(op, "on", ())]
         if residual := optional(op, "filter"):
             used = [(left, right)[column.side].values[column.index] for column in residual.columns]
             on.append(self._lifter(used)(residual.condition))
@@ -364,6 +362,13 @@ class _Lifter:
             values = tuple(value for side in sides for value in side.values)
             stream = Stream(node, values, tuple(name for side in sides for name in side.names))
         return stream.keeping_or_all(getattr(op, "projection", ())).limited(optional(op, "fetch"))
+
+    def _keys(self, pair: Message, left: Stream, right: Stream) -> tuple[Expr, Expr]:
+        keys = self._lifter(left.values)(pair.left), self._lifter(right.values)(pair.right)
+        types = map(type_of, keys, (left.node.columns, right.node.columns))
+        if len({digits[1] for digits in map(decimal_digits, types) if digits}) > 1:
+            raise Unsupported("DataFusion joins its rounded decimal by the wrong scale")
+        return keys
 
     def _mark(self, kept: Stream, other: Node, on: tuple[Expr, ...], builds: bool) -> Stream:
         """SQL cannot ask for a mark join, so it becomes an outer join to the distinct matches."""

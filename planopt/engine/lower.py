@@ -10,6 +10,7 @@ from planopt.engine.files import table_sql
 from planopt.engine.hazards import (
     false_determinants,
     leaky_aggregates,
+    never_grouped,
     null_proof,
     safe_conditions,
     safe_settings,
@@ -230,7 +231,8 @@ class _Writer:
 
         calls: dict[str, Expr | str] = {}
         for name, call in node.measures:
-            call = call.map(column) if names[call.map(without_casts)] > 1 else call
+            clashes, call = names[call.map(without_casts)] > 1, never_grouped(call, node)
+            call = call.map(column) if clashes else call
             calls[name] = self._print.measure(replace(call, order=_varying(call.order)))
         if any(measure.distinct for _, measure in node.measures):
             # DataFusion may then add up partial sums, and widen a decimal twice.
