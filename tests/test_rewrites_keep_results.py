@@ -17,8 +17,9 @@ import pyarrow.parquet as pq
 from datafusion import lit
 
 from planopt.engine.lift_query import lift_query
+from planopt.engine.lower import lower
 from planopt.engine.meaning import Meanings
-from planopt.engine.program import as_table
+from planopt.engine.program import BoundProgram, as_table
 from planopt.errors import RunFailed, Unsupported
 from planopt.plan.document import to_document
 from planopt.plan.failures import may_add_errors, top_scans
@@ -152,6 +153,7 @@ class Case:
         if not isinstance(rows, RunFailed):
             return self.agrees(draft, rows)
         foreseen = self.plan.kept_parts or may_add_errors(self.plan, draft.plan)
+        foreseen = foreseen or BoundProgram(self.ctx, lower(draft.plan)).reads_foreign_tables()
         if foreseen or self.oracle.could_raise() or self.oracle.always_breaks(draft.plan, rows):
             self.tally["needs the fallback"] += 1
             return not self.problems and self.rng.random() < 0.3 and self.check_attached(draft)

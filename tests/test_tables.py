@@ -145,3 +145,11 @@ def test_a_day_with_no_partition_yet(ctx, tmp_path, tuned_runs):
         force(ctx, sql.format(tuned), joining("shops", "daily"))
         assert same_rows(ctx, sql.format(asked))
     assert tuned_runs == [1, 1]
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_plan_on_another_librarys_table_needs_the_fallback(ctx, kind):
+    replace_shops(ctx, shop_data.shops(), kind)
+    sql = "SELECT shop_id, size FROM shops JOIN sales ON shop = shop_id"
+    force(ctx, sql, lambda unedited: unedited)
+    assert AttachedContext(ctx, "planopt.db").sql(sql)._found.may_fail_alone == (kind != "memory")

@@ -82,6 +82,16 @@ def only_scan(frame: DataFrame) -> FileScan | None:
     return None if isinstance(scan, bytes) else FileScan.of(scan.files)
 
 
+def is_foreign(table: DataFrame) -> bool:
+    """Whether other code than DataFusion's own reads it, as with a pyarrow dataset or Delta."""
+    if encoded(table.logical_plan()):
+        return False
+    plan = table.execution_plan()
+    while children := plan.children():
+        plan = children[0]
+    return not plan.display().startswith("DataSourceExec: partitions=")
+
+
 def files_digest(
     ctx: SessionContext, tables: Iterable[TablePath], names: SessionContext | None = None
 ) -> str:

@@ -13,7 +13,7 @@ from datafusion import DataFrame, LogicalPlan, SessionContext
 
 from planopt.engine.bindings import Bindings
 from planopt.engine.catalog import declares_keys
-from planopt.engine.files import TablePath, encoded, table_sql
+from planopt.engine.files import TablePath, encoded, is_foreign, table_sql
 from planopt.engine.kept_parts import kept_frame
 from planopt.engine.resources import Limits
 from planopt.engine.session import (
@@ -157,6 +157,10 @@ class BoundProgram:
         other = BoundProgram(self._user, program, bindings)
         other.ctx, other.limits = self.ctx, self.limits
         return other
+
+    def reads_foreign_tables(self) -> bool:
+        streamed = (path for path in self._program.tables if path not in self._first)
+        return any(is_foreign(self.names.table(table_sql(path))) for path in streamed)
 
     def _add_tables(self) -> None:
         ctx, names, given = self._user, self.names, self.bindings.tables

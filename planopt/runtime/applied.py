@@ -81,9 +81,14 @@ class Applied:
     @property
     def may_fail_alone(self) -> bool:
         """Under a memory limit, any plan but the application's own may. So may one that has never
-        run: DataFusion itself breaks on a few."""
-        limited = self.bound.limits.pool_bytes is not None
-        return self.match.program.may_add_errors or limited or self.match.unchecked is not None
+        run: DataFusion itself breaks on a few. And other libraries' tables fail on some filters."""
+        match, limited = self.match, self.bound.limits.pool_bytes is not None
+        return (
+            match.program.may_add_errors
+            or limited
+            or match.unchecked is not None
+            or self.bound.reads_foreign_tables()
+        )
 
     @property
     def room(self) -> int:

@@ -154,7 +154,7 @@ class TunedFrame(DataFrame):
 
     def execute_stream(self) -> RecordBatchStream:
         plan = self._plan
-        usable = not (plan and plan.may_fail_alone and plan.match.too_large)
+        usable = not (plan and plan.match.too_large and plan.may_fail_alone)
         reader = Reader(lambda frame: HeldStream(frame, 0), self._held_back, lambda held: held)
         stream, finish = self._begin(reader, usable)
         stream.finish = finish
