@@ -43,7 +43,9 @@ class Oracle:
         first = self._compare(self.stock, rows)
         if not first.difference:
             return first
-        answers = (each for each in self._others if not isinstance(each, RunFailed))
+        answers = [each for each in self._others if not isinstance(each, RunFailed)]
+        if not self.stock.num_rows:  # Its frame can state other types than its optimized plan.
+            answers.append(self._ctx.sql(self._sql).to_arrow_table())
         others = (self._compare(each, rows) for each in answers)
         return next((each for each in others if not each.difference), first)
 
