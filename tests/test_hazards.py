@@ -1,5 +1,6 @@
 """Shapes on which DataFusion hangs or goes wrong, unless lowering prevents it."""
 
+import math
 from decimal import Decimal
 
 import datafusion
@@ -202,6 +203,15 @@ def test_distinct_floats_have_as_many_zeros_as_in_stock(value):
     ctx.from_pydict({"f": [0.0, -0.0]}, "t")
     sql = f"SELECT count(DISTINCT {value}) AS n FROM t"
     assert collect(ctx, lower(lift_query(ctx, sql))).to_pylist() == ctx.sql(sql).to_pylist()
+
+
+@pytest.mark.parametrize("values", [[0.0, math.nan], [math.nan, 0.0]])
+def test_a_max_beside_a_distinct_call_sees_nan_as_in_stock(values):
+    ctx = SessionContext()
+    ctx.from_pydict({"f": values, "k": [1, 1]}, "t")
+    sql = "SELECT count(DISTINCT k) AS n, max(f + 0) AS most FROM t"
+    assert math.isnan(ctx.sql(sql).to_pylist()[0]["most"])
+    assert math.isnan(collect(ctx, lower(lift_query(ctx, sql)))["most"][0].as_py())
 
 
 def test_a_join_by_the_wrong_scale_is_left_alone():

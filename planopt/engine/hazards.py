@@ -15,7 +15,7 @@ from planopt.plan.expr import (
     columns_of,
     without_casts,
 )
-from planopt.plan.functions import RANKS
+from planopt.plan.functions import RANKS, Varies, function
 from planopt.plan.nodes import Aggregate, Filter, Join, Node, Project, Scan, Sort, Union, Window
 from planopt.plan.plan import Plan, Setting, descendants
 from planopt.plan.properties import is_exact
@@ -119,10 +119,16 @@ def null_proof(condition: Expr) -> Expr:
 
 
 def never_grouped(call: Measure, node: Aggregate | Window) -> Measure:
-    """DataFusion may turn a DISTINCT call without FILTER into a GROUP BY, which takes -0.0 for 0.0.
-    Where it did so to the query, the plan has that GROUP BY already."""
-    inexact = call.distinct and not all(is_exact(arg, node) for arg in call.args)
-    return replace(call, where=(TRUE,)) if inexact and not (call.where or call.over) else call
+    """DataFusion may turn a DISTINCT call without FILTER into a GROUP BY, which takes -0.0 for 0.0
+    and gives `min` and `max` another idea of NaN. Where it did so to the query, the plan has that
+    GROUP BY already."""
+    if not call.distinct or call.where or call.over:
+        return call
+    calls = (
+        m for _, m in node.measures if m.distinct or function(m.name).varies is Varies.AROUND_NAN
+    )
+    exact = all(is_exact(arg, node) for each in calls for arg in each.args)
+    return call if exact else replace(call, where=(TRUE,))
 
 
 def may_have_leaked(plan: Plan) -> bool:
