@@ -18,6 +18,8 @@ NO_STATISTICS = {"execution.collect_statistics": "false"}
 SIDES_AS_WRITTEN = {"optimizer.join_reordering": "false"}
 # Above a join, stock can prune one table by a condition on another's column of the same name.
 NO_PRUNING = {"execution.parquet.pruning": "false", "execution.parquet.enable_page_index": "false"}
+# Reading a struct's field early, stock can lose a computed column that is named like a stored one.
+FIELDS_LATE = {"optimizer.enable_leaf_expression_pushdown": "false"}
 # A pyarrow dataset lets NULLs pass a long NOT IN. The same rows in memory do not.
 NO_DATASETS = {"datasets": False}
 
@@ -68,7 +70,7 @@ class Oracle:
 
     @cached_property
     def _others(self):
-        variants = [NO_KEY_FILTERS, NO_KEY_FILTERS | SIDES_AS_WRITTEN, NO_STATISTICS]
+        variants = [NO_KEY_FILTERS, NO_KEY_FILTERS | SIDES_AS_WRITTEN, NO_STATISTICS, FIELDS_LATE]
         if not any(isinstance(n, Scan) and is_pruned_inexactly(n) for n in self._plan.nodes):
             variants.append(NO_PRUNING | NO_STATISTICS)
         if self._database.kind == "dataset":
