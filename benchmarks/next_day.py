@@ -27,7 +27,8 @@ sys.path.insert(0, str(LAKE))
 import frames  # noqa: E402
 import lake  # noqa: E402
 
-ROUNDS = 15
+# At least this many pairs of runs, and this many seconds: short queries are the noisiest.
+ROUNDS, SECONDS = 11, 5
 QUERIES = {file.stem: file.read_text() for file in sorted((LAKE / "queries").glob("*.sql"))}
 SUITES = {
     "SQL": {name: partial(lambda sql, ctx: ctx.sql(sql), sql) for name, sql in QUERIES.items()},
@@ -77,8 +78,8 @@ def compared(ctx, attached, make, name):
 
 def speedup(ctx, attached, make):
     times = {ctx: [], attached: []}
-    for number in range(ROUNDS):
-        for each in list(times)[:: (-1) ** number]:
+    while len(times[ctx]) < ROUNDS or sum(map(sum, times.values())) < SECONDS:
+        for each in list(times)[:: (-1) ** len(times[ctx])]:
             started = time.perf_counter()
             make(each).collect()
             times[each].append(time.perf_counter() - started)
