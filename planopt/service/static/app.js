@@ -92,11 +92,16 @@ const copy = (text) =>
     $("status").textContent = "copied";
   });
 
+function clearResult() {
+  $("verdict").hidden = $("pictures").hidden = $("trials-box").hidden = true;
+  $("status").textContent = "";
+}
+
 async function tune() {
   const body = JSON.stringify({ sql: $("sql").value });
   const ask = () => request("/v1/suggestions", { method: "POST", body });
-  $("verdict").hidden = $("pictures").hidden = $("trials-box").hidden = $("submit").disabled = true;
-  $("status").textContent = "";
+  clearResult();
+  $("submit").disabled = true;
   try {
     let response = await ask();
     if (response.status === 202) {
@@ -111,6 +116,7 @@ async function tune() {
 }
 
 async function openPlan(key) {
+  clearResult();
   $("sql").value = (await get(`/v1/plans/${key}`)).sql;
   await tune();
 }
