@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache
 
-from datafusion import DataFrame, LogicalPlan, SessionContext
+from datafusion import DataFrame, ExecutionPlan, LogicalPlan, SessionContext
 
 from planopt.engine.wire import Message, chosen, parse
 from planopt.plan.normal_form import digest
@@ -73,9 +73,7 @@ def only_scan(frame: DataFrame) -> FileScan | None:
     """The file scan at the bottom of a one-table plan, if it has one."""
     if not encoded(frame.logical_plan()):
         return None
-    plan = frame.execution_plan()
-    while children := plan.children():
-        plan = children[0]
+    plan = _first_leaf(frame)
     if "file_groups=" not in plan.display():
         return None
     scan = chosen(parse("Plan", plan.to_bytes()))[1]
@@ -86,10 +84,7 @@ def is_foreign(table: DataFrame) -> bool:
     """Whether other code than DataFusion's own reads it, as with a pyarrow dataset or Delta."""
     if encoded(table.logical_plan()):
         return False
-    plan = table.execution_plan()
-    while children := plan.children():
-        plan = children[0]
-    return not plan.display().startswith("DataSourceExec: partitions=")
+    return not _first_leaf(table).display().startswith("DataSourceExec: partitions=")
 
 
 def files_digest(
@@ -107,6 +102,13 @@ def data_bytes(ctx: SessionContext, tables: Iterable[TablePath]) -> int:
     """Of those that are still registered: a frame outlives that."""
     there = [path for path in tables if ctx.table_exist(table_sql(path))]
     return sum(size for scan in _scans(ctx, there, ctx) if scan for _, size, _ in scan.files)
+
+
+def _first_leaf(frame: DataFrame) -> ExecutionPlan:
+    plan = frame.execution_plan()
+    while children := plan.children():
+        plan = children[0]
+    return plan
 
 
 def _scans(
