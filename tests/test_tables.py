@@ -10,6 +10,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import planopt
+from planopt.engine.files import is_foreign
 from planopt.engine.source import Source
 from planopt.runtime.attached import AttachedContext
 from planopt.store import Store
@@ -69,6 +70,14 @@ def test_a_dataset_in_a_join_without_conditions(ctx, rest, tuned_runs):
     sql = f"SELECT sum(size) FROM shops {rest}"
     force(ctx, sql, lambda unedited: unedited)
     assert same_rows(ctx, sql) and tuned_runs == [1]
+
+
+@pytest.mark.parametrize("kind", ["memory", "dataset"])
+def test_a_view_is_foreign_if_any_of_its_tables_is(ctx, kind):
+    ctx.from_arrow(shop_data.shops(2), "closed")
+    replace_shops(ctx, shop_data.shops(3), kind)
+    view = ctx.sql("SELECT size FROM closed UNION ALL SELECT size FROM shops UNION ALL SELECT 1")
+    assert is_foreign(view) == (kind == "dataset")
 
 
 def test_a_tested_plan_never_runs_on_a_table_whose_changes_do_not_show(ctx, tuned_runs):

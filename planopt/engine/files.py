@@ -14,6 +14,12 @@ from planopt.plan.printer import quoted
 
 TablePath = tuple[str, ...]
 UNSEEN = "?"
+_OWN_LEAVES = (
+    "DataSourceExec: partitions=",
+    "DataSourceExec: file_groups=",
+    "EmptyExec",
+    "PlaceholderRowExec",
+)
 
 
 @dataclass(frozen=True)
@@ -73,7 +79,7 @@ def only_scan(frame: DataFrame) -> FileScan | None:
     """The file scan at the bottom of a one-table plan, if it has one."""
     if not encoded(frame.logical_plan()):
         return None
-    plan = _first_leaf(frame)
+    plan = next(_leaves(frame.execution_plan()))
     if "file_groups=" not in plan.display():
         return None
     scan = chosen(parse("Plan", plan.to_bytes()))[1]
@@ -84,7 +90,8 @@ def is_foreign(table: DataFrame) -> bool:
     """Whether other code than DataFusion's own reads it, as with a pyarrow dataset or Delta."""
     if encoded(table.logical_plan()):
         return False
-    return not _first_leaf(table).display().startswith("DataSourceExec: partitions=")
+    leaves = _leaves(table.execution_plan())
+    return not all(leaf.display().startswith(_OWN_LEAVES) for leaf in leaves)
 
 
 def files_digest(
@@ -104,11 +111,11 @@ def data_bytes(ctx: SessionContext, tables: Iterable[TablePath]) -> int:
     return sum(size for scan in _scans(ctx, there, ctx) if scan for _, size, _ in scan.files)
 
 
-def _first_leaf(frame: DataFrame) -> ExecutionPlan:
-    plan = frame.execution_plan()
-    while children := plan.children():
-        plan = children[0]
-    return plan
+def _leaves(plan: ExecutionPlan) -> Iterator[ExecutionPlan]:
+    for child in (children := plan.children()):
+        yield from _leaves(child)
+    if not children:
+        yield plan
 
 
 def _scans(
