@@ -16,19 +16,22 @@ from planopt.plan.plan import Plan
 from planopt.propose.model.options import ModelOptions
 from planopt.propose.model.prompt import request_for
 from planopt.propose.model.reply import Reply, Suggestion, proposal_of
-from planopt.propose.proposer import Candidate, Proposal, Trial
+from planopt.propose.proposer import Candidate, Proposal
 from planopt.propose.stored import StoredProposer
+from planopt.propose.turns import best_of, with_variations
 from planopt.runtime import export_tasks
 from planopt.store import Store
 from planopt.tuning import tasks
 from planopt.tuning.budget import MOST_BUDGET
+from planopt.tuning.credits import rewrite_credits
 from planopt.tuning.ledger import Ledger
 from planopt.tuning.queries import Query
 from planopt.tuning.result import Measured
 from planopt.tuning.study import Study
+from planopt.tuning.trust import MORE_DATABASES
 from planopt.tuning.tuner import Tuner
 from planopt.verify.timing import Speedup, confirm
-from planopt.verify.verdict import Level, Verdict
+from planopt.verify.verdict import Level, Refused, Verdict
 
 Format = Literal["sql", "patch", "proto"]
 _PROTO_PAIRS = 3
@@ -83,12 +86,12 @@ class Desk:
         else:
             proposals = [proposal_of(suggestion, study, base) for suggestion in suggestions]
         proposals = proposals if best else self._after_stored(study, proposals)
-        return [_judge(study, ledger, study.tell("user", proposal)) for proposal in proposals]
+        return [_judge(study, ledger, proposal) for proposal in proposals]
 
     def export(self, query: Query, format_: Format) -> str | Patch | bytes:
         self._worker.call(MOST_BUDGET, tasks.identify, query)
-        arguments = self._store.location, query.sql, query.saved
-        found = self._worker.call(MOST_BUDGET, export_tasks.exported, *arguments)
+        arguments = self._store.location, query.sql, query.saved, format_ == "sql"
+        found = self._worker.call(None, export_tasks.exported, *arguments)
         if found is None:
             raise InputError(f"no stored plan may be applied to {query.name}: tune it first")
         if format_ == "patch":
@@ -104,17 +107,19 @@ class Desk:
         study = Tuner(self._worker, self._store).study(query)
         if not best:
             return study, study.best
-        for proposal in StoredProposer(self._store).propose(study):
-            if candidate := study.tell("store", proposal).candidate:
-                return study, candidate
+        stored = [study.tell("store", each) for each in StoredProposer(self._store).propose(study)]
+        if stored and stored[-1].candidate:
+            return study, stored[-1].candidate
         raise InputError(f"{query.name} has no stored plan that still holds")
 
     def _after_stored(self, study: Study, proposals: list[Proposal]) -> list[Proposal]:
         """As in tuning, the stored winner runs first, unless it is one of the proposals."""
         for stored in StoredProposer(self._store).propose(study):
-            if same := [each for each in proposals if _result(each) == _result(stored)]:
-                return [replace(p, steps=stored.steps) if p in same else p for p in proposals]
-            study.tell(StoredProposer.name, stored)
+            same = [each for each in proposals if _result(each) == _result(stored)]
+            if same and stored.steps is not None:
+                proposals = [replace(p, steps=stored.steps) if p in same else p for p in proposals]
+            else:
+                study.tell(StoredProposer.name, stored)
         return proposals
 
     def _verified_bytes(self, query: Query, program: Program) -> bytes:
@@ -137,6 +142,14 @@ class Desk:
         return data
 
 
+def edit_of(patch: Any, sql: str | None) -> Any:
+    if (patch is None) == (sql is None):
+        raise InputError("give either a patch or a rewrite in SQL")
+    if sql is not None and not sql.strip():
+        raise InputError("the rewrite has no SQL statement")
+    return patch if sql is None else {"reason": "a rewrite in SQL", "sql": sql}
+
+
 def _result(proposal: Proposal) -> Plan | None:
     try:
         return apply_patch(proposal.base, proposal.patch, proposal.base.tables)
@@ -149,7 +162,7 @@ def _run_decoded(host: Host, saved: tasks.Lifted) -> tasks.Run:
 
 
 def _suggestions(edit: Any) -> list[Suggestion]:
-    known = isinstance(edit, dict) and edit.keys() & {"candidates", "patch", "rewrites"}
+    known = isinstance(edit, dict) and edit.keys() & {"candidates", "patch", "rewrites", "sql"}
     if not known:
         raise InvalidPlan("a patch is a JSON list of operations, or an object with 'candidates'")
     try:
@@ -161,16 +174,37 @@ def _suggestions(edit: Any) -> list[Suggestion]:
         raise InvalidPlan(f"{'.'.join(map(str, first['loc']))}: {first['msg']}") from None
 
 
-def _judge(study: Study, ledger: Ledger, trial: Trial) -> Tried:
-    """Confirm a trial against the stock plan, and keep it if it beats the stored winner too."""
-    found, stored = trial.candidate, False
-    speedup = study.confirm(found) if found else None
-    if found and speedup:
-        trial = replace(
-            trial, verdict=Verdict.FASTER if speedup.significant else Verdict.NOT_FASTER
+def _judge(study: Study, ledger: Ledger, proposal: Proposal) -> Tried:
+    """Confirm it against the stock plan, and keep it if it beats the stored winner too."""
+    trials = [study.tell("user", each) for each in with_variations(study, proposal)]
+    trial = shown = best_of(trials)
+    if any(_result(each.proposal) is study.best.plan for each in trials) and study.best.reason:
+        shown = replace(trial, candidate=study.best)  # It may be the stored winner itself.
+    found, speedup, stored = shown.candidate, None, False
+    try:
+        if found and found.structure:
+            study.trust.test(found.structure, MORE_DATABASES)
+        speedup = study.confirm(found) if found else None
+        if found and not speedup:
+            raise Refused(Verdict.FAILED, "a later run of it went wrong")
+        if found and speedup and study.race.accepts(found, speedup):
+            stored = _kept(study, ledger, found, speedup)
+    except Refused as refusal:
+        shown, speedup = (
+            replace(trial, verdict=refusal.verdict, detail=str(refusal), candidate=None),
+            None,
         )
-        stored = study.race.accepts(found, speedup) and ledger.keep(ledger.winner(found, speedup))
-    elif found:
-        trial = replace(trial, verdict=Verdict.FAILED, detail="a later run of it went wrong")
-    ledger.add_trial(trial)
-    return Tried(trial.verdict, trial.detail, found.level if found else None, speedup, stored)
+    if speedup:
+        behind = speedup.significant and not stored
+        detail = f"the stored plan stays, at {study.best.seconds * 1000:.0f} ms" * behind
+        verdict = Verdict.FASTER if speedup.significant else Verdict.NOT_FASTER
+        shown = replace(shown, verdict=verdict, detail=detail)
+    for each in trials:
+        ledger.add_trial(shown if each is trial else each)
+    level = shown.candidate.level if shown.candidate else None
+    return Tried(shown.verdict, shown.detail, level, speedup, stored)
+
+
+def _kept(study: Study, ledger: Ledger, candidate: Candidate, speedup: Speedup) -> bool:
+    study.race.lead(candidate)
+    return ledger.keep(ledger.confirmed(candidate, speedup), rewrite_credits(study))

@@ -18,6 +18,11 @@ _KINDS = {
     r"pyerr|python": "an error in a Python function",
     r"internal error|panic": "a fault in DataFusion",
 }
+_PATH = re.compile(r"""\b\w+://[^\s'"]+|(?<![\w)\]])(?:[\w.~-]*/[\w.=~-]+){2,}""")
+
+
+def without_paths(message: str) -> str:
+    return _PATH.sub("[path]", message)
 
 
 class PlanoptError(Exception):
@@ -53,7 +58,7 @@ class RunFailed(PlanoptError):
         """An error from running, unlike one from planning, can quote a row."""
         text = str(self)
         if text.startswith(_PLANNING_ERRORS):
-            return text
+            return without_paths(text)
         found = [
             (m.start(), kind)
             for words, kind in _KINDS.items()

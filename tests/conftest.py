@@ -20,7 +20,9 @@ from planopt.cli import main
 from planopt.engine.source import Source
 from planopt.engine.worker import Worker
 from planopt.runtime.applied import Applied
+from planopt.tuning.trust import Trust
 from tests import shop as shop_data
+from tests.messages_server import KEY, MessagesServer
 
 ROOT = Path(__file__).parents[1]
 PLANOPT = [sys.executable, "-m", "planopt"]
@@ -94,6 +96,27 @@ def tuned_runs(monkeypatch):
 
     monkeypatch.setattr(Applied, "read", counting)
     return runs
+
+
+@pytest.fixture
+def model(monkeypatch):
+    monkeypatch.setenv("ANTHROPIC_API_KEY", KEY)
+    with MessagesServer() as server:
+        yield server
+        server.shutdown()
+
+
+@pytest.fixture
+def few_databases(monkeypatch):
+    """For tests of what follows the gates: each stage of testing stops early."""
+    run = Trust._run
+
+    def shortened(self, tested, databases):
+        asked = tested.asked + databases
+        run(self, tested, min(databases, 60))
+        tested.asked = asked
+
+    monkeypatch.setattr(Trust, "_run", shortened)
 
 
 @dataclass

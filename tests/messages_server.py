@@ -5,12 +5,13 @@ import threading
 import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+KEY = "sk-test-not-a-key"
 USAGE = {"input_tokens": 1_000, "output_tokens": 500, "cache_read_input_tokens": 2_000}
 
 
-def candidate(reason, patch=(), rewrites=()):
+def candidate(reason, patch=(), rewrites=(), sql=""):
     operations = [{"from": "", **op, "value": json.dumps(op.get("value", ""))} for op in patch]
-    return {"reason": reason, "patch": operations, "rewrites": list(rewrites)}
+    return {"reason": reason, "sql": sql, "patch": operations, "rewrites": list(rewrites)}
 
 
 def reply(*candidates):
@@ -47,7 +48,8 @@ class _Handler(BaseHTTPRequestHandler):
         self.send_header("retry-after-ms", "1")
         self.end_headers()
         if "status" in step:
-            error = {"type": "api_error", "message": f"scripted, for {self.headers['x-api-key']}"}
+            said = step.get("message", f"scripted, for {self.headers['x-api-key']}")
+            error = {"type": "api_error", "message": said}
             self.wfile.write(json.dumps({"type": "error", "error": error}).encode())
             return
         for event in list(_events(step))[: step.get("cut")]:

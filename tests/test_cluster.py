@@ -11,14 +11,22 @@ from planopt.store.records import ResultRecord, Winner
 from tests.conftest import PLANOPT, wait_for
 from tests.shop import SLOW
 
+LOCAL = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "scheduler_port": 0}
+
+
+def test_a_cluster_without_workers_says_so(cli, shop, slow_file, monkeypatch):
+    monkeypatch.setattr("planopt.tuning.cluster.WAIT_SECONDS", 0.2)
+    with LocalCluster(n_workers=0, protocol="tcp", **LOCAL) as cluster:
+        ran = cli("tune", slow_file, "--data", shop, "--cluster", cluster.scheduler_address, code=1)
+    assert "has no workers" in ran.err
+
 
 def test_no_query_is_lost_with_a_worker(shop):
     Path("all.sql").write_text(";".join(SLOW.replace("< 2", f"< {n}") for n in range(2, 7)))
     store = Store("planopt.db")
     with ExitStack() as stack:
-        local = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "scheduler_port": 0}
         address = stack.enter_context(
-            LocalCluster(n_workers=0, protocol="tcp", **local)
+            LocalCluster(n_workers=0, protocol="tcp", **LOCAL)
         ).scheduler_address
         start = [
             sys.executable,

@@ -4,13 +4,18 @@ import json
 import signal
 import subprocess
 from pathlib import Path
+from typing import get_args
 
+import anthropic
 import pytest
 
 from planopt.bench.suites import Suite
+from planopt.defaults import DEFAULT_MODEL
 from planopt.engine.source import Source
 from planopt.engine.worker import Worker
-from planopt.propose.model.options import ModelOptions
+from planopt.errors import ModelUnavailable
+from planopt.propose.model.messages import Messages
+from planopt.propose.model.options import PRICES, ModelOptions
 from planopt.propose.model.reply import proposal_of, read_reply
 from planopt.store import Store
 from planopt.store.records import Call, Credit, TrialRecord, Winner
@@ -19,10 +24,9 @@ from planopt.tuning.request import Options
 from planopt.tuning.session import Session
 from planopt.tuning.tuner import Tuner
 from tests.conftest import PLANOPT, ROOT, wait_for
-from tests.messages_server import MessagesServer, candidate, reply
+from tests.messages_server import KEY, candidate, reply
 from tests.shop import GOOD_PATCH, SECRET, SLOW
 
-KEY = "sk-test-not-a-key"
 WRONG = candidate("drop the filter", [{"op": "remove", "path": "/nodes/shops/where"}])
 INVALID = candidate("a typo", [{"op": "add", "path": "/nodes/shops/where", "value": "sise < 2"}])
 LEAKY = candidate(
@@ -30,14 +34,6 @@ LEAKY = candidate(
     [{"op": "add", "path": "/nodes/shops/where", "value": "size < 2 AND CAST(owner AS INT) > 0"}],
 )
 GOOD = candidate("join the small shops first", GOOD_PATCH)
-
-
-@pytest.fixture
-def model(monkeypatch):
-    monkeypatch.setenv("ANTHROPIC_API_KEY", KEY)
-    with MessagesServer() as server:
-        yield server
-        server.shutdown()
 
 
 @pytest.fixture
@@ -67,7 +63,7 @@ def test_a_session_of_several_rounds(tune, model, cli, shop, slow_file):
     assert SECRET not in sent and str(shop) not in sent
     assert KEY.encode() not in Path("planopt.db").read_bytes()
     store = Store("planopt.db")
-    assert [call.cost for call in store.find(Call)] == [pytest.approx(0.0148)] * 4
+    assert [call.cost for call in store.find(Call)] == [pytest.approx(0.0144)] * 4
     least, most = store.find(Credit, order=Credit.gain)
     assert [least.example["patch"], most.gain > 2] == [[passenger], True]
     assert cli("memory", "--json").json()["tokens"]["keep"]["cached"] == 8_000
@@ -121,12 +117,32 @@ def test_a_fault_costs_that_round_only(model, worker, steps, fault):
     assert fault in said[0] and KEY not in said[0]
 
 
-@pytest.mark.parametrize(("status", "cause"), [(401, "key was rejected"), (404, "no such model")])
-def test_a_rejection_keeps_the_built_in_result(tune, model, slow_file, status, cause):
-    model.script = [{"status": status}]
+def test_a_rejection_keeps_the_built_in_result(tune, model, slow_file):
+    model.script = [{"status": 400, "message": "Your credit balance is too low to access the API."}]
     ran = tune(slow_file, "--budget", 1, code=1)
-    assert cause in ran.err and KEY not in ran.err and len(model.requests) == 1
+    assert "no credit" in ran.err and len(model.requests) == 1
     assert [result["status"] for result in ran.json()] == ["tuned", "tuned"]
+
+
+@pytest.mark.parametrize(
+    ("step", "cause"),
+    [
+        ({"status": 401}, "key was rejected"),
+        ({"status": 404}, "no such model"),
+        ({"status": 400, "message": "You have reached your specified API usage limits."}, "spend"),
+        ({"status": 429, "message": "You have reached your API usage limits: ..."}, "spend"),
+    ],
+)
+def test_a_rejection_ends_the_models_part(model, step, cause):
+    model.script = [step] * 3
+    options, body = ModelOptions(base_url=model.url), {"max_tokens": 9, "messages": []}
+    with Store("planopt.db") as store, pytest.raises(ModelUnavailable, match=cause) as raised:
+        Messages(options, store, "s").send("k", body | {"model": options.model}, "keep", None, "q")
+    assert KEY not in str(raised.value)
+
+
+def test_the_priced_models_are_the_sdks():
+    assert {DEFAULT_MODEL} <= PRICES.keys() <= {*get_args(get_args(anthropic.types.Model)[0])}
 
 
 def test_a_key_is_not_consent(cli, shop, slow_file, model, monkeypatch):

@@ -8,6 +8,7 @@ import random
 import re
 import tempfile
 from collections import Counter
+from dataclasses import replace
 from functools import partial
 from itertools import count
 from pathlib import Path
@@ -19,8 +20,11 @@ from datafusion import lit
 from planopt.engine.lift_query import lift_query
 from planopt.engine.lower import lower
 from planopt.engine.meaning import Meanings
-from planopt.engine.program import BoundProgram, as_table
+from planopt.engine.program import BoundProgram, as_table, collect
+from planopt.engine.readable.style import style_for
+from planopt.engine.readable.writer import readable
 from planopt.errors import RunFailed, Unsupported
+from planopt.plan.canonical import same_meaning
 from planopt.plan.document import to_document
 from planopt.plan.failures import may_add_errors, top_scans
 from planopt.plan.validate import from_document
@@ -28,7 +32,9 @@ from planopt.propose.proposer import Candidate
 from planopt.rewrites import LIBRARY
 from planopt.rewrites.steps import Draft, replay, steps_from_json, steps_to_json
 from planopt.runtime.attached import AttachedContext
+from planopt.runtime.trimming import Form
 from tests.forcing import studying
+from tests.mutants import mutants
 from tests.oracle import Oracle, outcome
 from tests.random_queries import Writer
 from tests.random_steps import rewritten
@@ -144,6 +150,8 @@ class Case:
                 self.tally.update(features(self.sql, self.plan, self.database) * len(right))
                 self.tally.update("top scan" for each in right if top_scans(each.plan))
                 draft = next(iter(right), draft)
+            self.check_readable(draft)
+            self.check_proofs()
         if self.rng.random() < ATTACHED_SHARE:
             self.check_attached(draft)
 
@@ -159,6 +167,26 @@ class Case:
             return not self.problems and self.rng.random() < 0.3 and self.check_attached(draft)
         self.problems.append((self.seed, draft.rewrites, f"a new error: {rows}", self.sql))
         return False
+
+    def check_readable(self, draft):
+        """As an exported script has it. Where that fails, the export has the lowered SQL."""
+        style = style_for(self.ctx, draft.plan)
+        form = Form.fullest(draft.plan, style, lambda plan: not may_add_errors(draft.plan, plan))
+        program = readable(form.plan, replace(style, pinned=self.seed % 4 == 0))
+        rows = outcome(lambda: collect(self.ctx, program))
+        if isinstance(rows, RunFailed):
+            self.tally["not readable"] += not isinstance(self.oracle.run(form.plan), RunFailed)
+        else:
+            self.tally["readable"] += self.agrees(draft, rows, "readable: ")
+
+    def check_proofs(self):
+        """A mutant that is proved to mean the same must give the same rows."""
+        found = [plan for _, plan in mutants(self.plan)]
+        for plan in random.Random(self.seed).sample(found, min(len(found), 3)):
+            if same_meaning(self.plan, plan) and not isinstance(
+                rows := self.oracle.run(plan), RunFailed
+            ):
+                self.agrees(Draft(plan), rows, "a proved mutant: ")
 
     def agrees(self, draft, rows, way=""):
         comparison = self.oracle.compare(rows)
@@ -240,4 +268,5 @@ def test_rewrites_keep_results(tmp_path, tuned_runs):
     print(dict(tally))
     assert not problems, "\n".join(map(str, sorted(problems, key=lambda p: len(p[-1]))[:8]))
     assert COVERED - tally.keys() == set()
+    assert tally["readable"] > 50 * tally["not readable"]
     assert tally["as_text"] > tally["fell back"]

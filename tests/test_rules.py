@@ -8,7 +8,6 @@ from planopt.store import Store
 from planopt.store.records import Credit, TrialRecord
 from tests.messages_server import candidate, reply
 from tests.shop import EITHER, GOOD_PATCH, SLOW
-from tests.test_model import model  # noqa: F401
 
 
 def run_sqllogictest(text):
@@ -54,7 +53,7 @@ def test_a_recurring_rewrite_becomes_a_candidate(cli, shop):
     assert "no rule candidate" in cli("rules", "promote", "nothing", code=1).err
 
 
-def test_a_free_form_edit_is_mined_and_promoted(cli, shop, model):  # noqa: F811
+def test_a_free_form_edit_is_mined_and_promoted(cli, shop, model):
     model.script = [reply(candidate("small shops first", GOOD_PATCH)), reply()] * 2
     asking = "--proposer", "claude", "--no-builtin", "--base-url", model.url
     cli("tune", *write_queries("a", "b"), "--data", shop, *asking)

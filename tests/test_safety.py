@@ -8,9 +8,9 @@ from planopt.engine.lower import lower
 from planopt.engine.program import collect, table_of
 from planopt.engine.session import fork
 from planopt.errors import RewriteFault, Unsupported
+from planopt.plan.canonical import same_meaning
 from planopt.plan.functions import CLOCK, Varies, function
 from planopt.plan.nodes import Shared
-from planopt.plan.normal_form import same_meaning
 from planopt.plan.properties import cannot_fail
 from planopt.rewrites.rewrite import Rewrite
 from planopt.rewrites.safety import apply_rewrite

@@ -5,7 +5,7 @@ from planopt.propose.proposer import Proposal
 from planopt.tuning import tasks
 from planopt.tuning.queries import Query
 from planopt.tuning.study import Study
-from tests.shop import GOOD_PATCH, SLOW
+from tests.shop import GOOD_PATCH, SECRET, SLOW
 
 JOIN = "FROM sales JOIN shops ON shop = shop_id"
 
@@ -98,7 +98,7 @@ def test_a_join_order_by_hand_is_proved(worker):
     assert (trial.verdict, trial.candidate.level) == ("faster", "proved")
 
 
-def test_an_equal_condition_is_only_tested(worker):
+def test_an_equal_condition_is_only_tested(worker, few_databases):
     patch = edit("scan", "where", lambda _: "size <= 8")
     assert (
         trial_of(worker, f"SELECT count(*) {JOIN} WHERE size < 9", patch).candidate.level
@@ -107,6 +107,14 @@ def test_an_equal_condition_is_only_tested(worker):
 
 
 def test_an_error_from_running_quotes_no_row(worker):
-    patch = edit("scan", "where", lambda where: f"{where} AND CAST(owner AS INT) > 0")
+    patch = edit("scan", "where", lambda where: f"{where} AND CAST(concat(owner, 'x') AS INT) > 0")
     trial = trial_of(worker, "SELECT region FROM shops WHERE size < 9", patch)
+    assert trial.verdict == "failed" and "Cannot cast string" in trial.detail
+    assert SECRET not in trial.detail
+
+
+def test_an_error_that_only_real_rows_cause_is_not_quoted(worker):
+    cast = "CASE WHEN md5(owner) LIKE '6d0438b9%' THEN CAST(owner AS INT) > 0 ELSE true END"
+    patch = edit("scan", "where", lambda where: f"{where} AND {cast}")
+    trial = trial_of(worker, "SELECT region FROM shops WHERE size < 999", patch)
     assert (trial.verdict, trial.detail) == ("failed", "it failed while running: a failed cast")

@@ -69,8 +69,10 @@ def prompt(
 def try_patch(
     file: opt.QueryFile,
     patch: Annotated[
-        Path, typer.Option(metavar="FILE", help="An RFC 6902 JSON Patch, or a reply to `prompt`.")
-    ],
+        Path | None,
+        typer.Option(metavar="FILE", help="An RFC 6902 JSON Patch, or a reply to `prompt`."),
+    ] = None,
+    sql: Annotated[Path | None, typer.Option(metavar="FILE", help="The query, rewritten.")] = None,
     data: opt.Data = None,
     setup: opt.Setup = None,
     context: opt.Context = None,
@@ -78,18 +80,20 @@ def try_patch(
     best: opt.Best = False,
     as_json: opt.AsJson = False,
 ) -> None:
-    """Put one patch through all the gates, and keep it if it wins.
+    """Put one patch or rewrite through all the gates, and keep it if it wins.
 
-    Exits with 1 unless the patched plan gives the right rows.
+    Exits with 1 unless it gives the right rows.
     """
     from planopt.cli import views
+    from planopt.desk import edit_of
     from planopt.engine.sql_text import read_text
     from planopt.plan.patch import MAX_DOCUMENT_BYTES
 
     try:
-        edit = json.loads(read_text(patch, MAX_DOCUMENT_BYTES))
+        given = json.loads(read_text(patch, MAX_DOCUMENT_BYTES)) if patch else None
     except (ValueError, RecursionError) as error:
         raise InputError(f"{patch} is not valid JSON: {error}") from None
+    edit = edit_of(given, read_text(sql) if sql else None)
     with open_desk(file, data, setup, context, store, create=True) as (desk, query):
         tried = desk.try_patch(query, edit, best)
     if as_json:

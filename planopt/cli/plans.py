@@ -1,5 +1,6 @@
 """`planopt plans`: the stored plans, and what can be done with them."""
 
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -48,6 +49,29 @@ def show(name: Name, store: opt.StoreFile = DEFAULT_STORE) -> None:
 
     with Store(store, create=False) as opened:
         views.print_json(describe_plan(opened, find_plan(opened, name)))
+
+
+@app.command()
+def accept(
+    name: Name,
+    store: opt.StoreFile = DEFAULT_STORE,
+    undo: Annotated[bool, typer.Option("--undo", help="Make it a tested plan again.")] = False,
+) -> None:
+    """Read a tested plan, and let it run on any data. At a terminal, it asks first."""
+    from planopt.cli import views
+    from planopt.runtime import accepting
+    from planopt.runtime.plans import describe_plan, find_plan
+    from planopt.store import Store
+
+    with Store(store, create=False) as opened:
+        winner = find_plan(opened, name)
+        if winner.level != "proved" and not undo:
+            sql = describe_plan(opened, winner)["sql"]
+            views.print_review(winner, sql, accepting.evidence_of(winner))
+            if winner.level == "tested" and sys.stdin and sys.stdin.isatty():
+                typer.confirm("Accept it?", abort=True)
+        level = (accepting.take_back if undo else accepting.accept)(opened, winner)
+    views.print_lines(f"The plan for {winner.name} is {level}.")
 
 
 @app.command()

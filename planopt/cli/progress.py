@@ -19,6 +19,7 @@ from planopt.errors import InputError
 from planopt.propose.proposer import Trial
 from planopt.report.data import Report
 from planopt.report.words import duration, interval
+from planopt.runtime.accepting import waiting_plans
 from planopt.store import Store
 from planopt.tuning.queries import Query
 from planopt.tuning.request import Options
@@ -47,6 +48,8 @@ class Outcome:
             views.print_results(self.results)
         if folder := self.session.request.options.report:
             self.write_report("Tuning report", folder)
+        if waiting := waiting_plans(self.session.journal.store):
+            print(views.waiting_text(waiting), file=sys.stderr if as_json else sys.stdout)
 
     def write_report(self, title: str, folder: Path) -> Report:
         unit = 1 if sys.platform == "darwin" else 1024
@@ -98,6 +101,9 @@ def follow(session: Session, worker: Worker) -> Outcome:
                 _say(f"[{len(outcome.finished)}/{total}] {query.name}: {said}")
         except KeyboardInterrupt:
             session.interrupted = True
+    if session.request.options.total_budget is None:
+        places = {id(query): place for place, query in enumerate(session.request.queries)}
+        outcome.finished.sort(key=lambda pair: places[id(pair[0])])
     if session.request.options.model:
         _say(f"The model has cost ${session.journal.cost():.2f} in session {session.journal.id}.")
     if session.interrupted:

@@ -41,7 +41,7 @@ def tune(
     price: opt.Price = None,
     context_window: opt.ContextWindow = DEFAULT_CONTEXT_WINDOW,
     replay: Annotated[
-        str | None, typer.Option(metavar="SESSION", help="Use its recorded replies, offline.")
+        str | None, typer.Option(metavar="SESSION|DIR", help="Use its recorded replies, offline.")
     ] = None,
     cluster: opt.Cluster = None,
 ) -> None:
@@ -60,7 +60,7 @@ def tune(
         max_cost=max_cost,
         price=price,
         context_window=context_window,
-        replay=replay,
+        replay=str(Path(replay).absolute()) if replay and Path(replay).is_dir() else replay,
     )
     options = Options(
         budget=budget,

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import datetime as dt
 import json
+import shlex
 import sys
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
@@ -20,9 +21,13 @@ from planopt.report import words
 if TYPE_CHECKING:
     from planopt.desk import Shown, Tried
     from planopt.report.data import Report
+    from planopt.runtime.accepting import Waiting
+    from planopt.store.records import Winner
     from planopt.tuning.result import Result
+    from planopt.verify.verdict import Evidence
 
 _PIPED_WIDTH = 120
+_FEW_WITH_ROWS = 100
 
 
 def print_json(value: object) -> None:
@@ -72,10 +77,46 @@ def print_figures(report: Report) -> None:
 def print_verdict(tried: Tried) -> None:
     if speedup := tried.speedup:
         times = " → ".join(map(words.duration, (speedup.before_seconds, speedup.after_seconds)))
-        kept = ", stored" * tried.stored
+        kept = ", stored" if tried.stored else f"; {tried.detail}" * bool(tried.detail)
         print(f"{tried.verdict}: {words.interval(speedup)}, {times}, {tried.level}{kept}")
     else:
-        print(f"{tried.verdict}: {printable(tried.detail)}")
+        print_lines(f"{tried.verdict}: {tried.detail}")
+
+
+def print_lines(text: str) -> None:
+    print(*map(printable, text.splitlines()), sep="\n")
+
+
+def print_review(winner: Winner, sql: str, evidence: Evidence) -> None:
+    """What a person needs in order to accept a plan."""
+    from planopt.verify.timing import Speedup  # Slow to import, which `plans` must not be.
+
+    speedup = Speedup(**winner.speedup)
+    times = " → ".join(map(words.duration, (speedup.before_seconds, speedup.after_seconds)))
+    print_lines(f"-- Before\n{sql.strip()}\n\n-- After\n{evidence.sql}\n\n-- Evidence")
+    print(printable(f"Said to be: {winner.summary}"))
+    print(f"Speedup: {words.interval(speedup)}, {times}, with the same rows on your data.")
+    print(
+        f"Same rows on {evidence.databases:,} generated databases, of which the query found rows"
+        f" in {evidence.with_rows:,}."
+    )
+    if evidence.with_rows < _FEW_WITH_ROWS:
+        print("That is too few to show much: read it with care.")
+    if evidence.literals:
+        varied = printable(", ".join(evidence.literals))
+        print(f"Also on {evidence.literal_databases:,} with other values for {varied}.")
+    others = ", and with any values for those" * bool(evidence.literals)
+    print(f"It is not proved. Once accepted, it runs on any data{others}.")
+
+
+def waiting_text(plans: Sequence[Waiting]) -> str:
+    head = "These plans run only until the files change, unless you read and accept them:"
+    lines = (
+        f"  planopt plans accept {shlex.quote(printable(plan.name))}"
+        f"  # saves {words.duration(plan.saving)} a run"
+        for plan in plans
+    )
+    return "\n".join([head, *lines])
 
 
 def print_plans(plans: list[dict[str, Any]]) -> None:

@@ -19,15 +19,15 @@ from planopt.plan.sides import with_sides_of
 
 
 def lift_query(ctx: SessionContext, sql: str, meanings: Meanings | None = None) -> Plan:
-    return lift_with_sides(ctx, sql, meanings)[0]
-
-
-def lift_with_sides(ctx: SessionContext, sql: str, meanings: Meanings | None) -> tuple[Plan, bool]:
-    """The plan, and whether stock's sides are known. If not, its joins are as written."""
     text = QueryText(sql)
     with engine_errors(Unsupported):
         frame = text.frame(ctx)
-        plan = (meanings or Meanings(ctx)).of(text, frame).plan
+        return with_stock_sides(ctx, (meanings or Meanings(ctx)).of(text, frame).plan, frame)[0]
+
+
+def with_stock_sides(ctx: SessionContext, plan: Plan, frame: DataFrame) -> tuple[Plan, bool]:
+    """The plan, and whether stock's sides are known. If not, its joins are as written."""
+    with engine_errors(Unsupported):
         scans = _scans(ctx, plan.table_paths)
     # Encoding a table in memory would copy all its rows, and other kinds cannot be encoded.
     if all(scans.values()) and not plan.kept_parts:

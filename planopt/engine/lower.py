@@ -51,12 +51,10 @@ from planopt.plan.settings import PLAN_ONCE, option_name
 from planopt.plan.types import decimal_digits
 
 PUSHDOWN = "datafusion.execution.parquet.pushdown_filters"
-_ALWAYS = {
-    "datafusion.optimizer.join_reordering": False,
-    # It drops rows that another min or max needs, and a rewrite could create that shape.
-    "datafusion.optimizer.enable_aggregate_dynamic_filter_pushdown": False,
-}
-_JOINS = {"inner": "JOIN", "full": "FULL JOIN", "left": "LEFT JOIN", "right": "RIGHT JOIN"}
+JOIN_REORDERING = "datafusion.optimizer.join_reordering"
+# It drops rows that another min or max needs, and a rewrite could create that shape.
+AGGREGATE_FILTERS = "datafusion.optimizer.enable_aggregate_dynamic_filter_pushdown"
+_ALWAYS = {JOIN_REORDERING: False, AGGREGATE_FILTERS: False}
 # DataFusion pushes no filter through a join with this one row, and it copies no column.
 _FENCE = "(SELECT true AS planopt_open) AS planopt_fence"
 # Nor does it push one through a limit.
@@ -68,9 +66,13 @@ def lower(plan: Plan, keyed: bool = False) -> Program:
     """With `keyed`, for tables that declare keys. `BoundProgram` hides those instead."""
     stages = [node for node in plan.nodes if isinstance(node, Shared)]
     names: dict[Node, str] = {node: f"planopt_stage_{n}" for n, node in enumerate(stages, 1)}
-    statements = [_Writer(plan, names, keyed).stage(node) for node in stages]
+    statements = [Writer(plan, names, keyed).stage(node) for node in stages]
+    return program_of(plan, (*statements, Writer(plan, names, keyed).query()))
+
+
+def program_of(plan: Plan, statements: tuple[Statement, ...]) -> Program:
     return Program(
-        statements=(*statements, _Writer(plan, names, keyed).query()),
+        statements=statements,
         columns=tuple(name for name, _ in plan.output),
         tables=plan.table_paths,
         functions=tuple(sorted(plan.functions)),
@@ -98,7 +100,9 @@ def statement_nodes(top: Iterable[Node]) -> list[Node]:
     return list(done)
 
 
-class _Writer:
+class Writer:
+    """Of one statement."""
+
     def __init__(self, plan: Plan, stages: dict[Node, str], keyed: bool) -> None:
         self._keyed = keyed
         self._plan = plan
@@ -151,18 +155,23 @@ class _Writer:
 
     def _ctes(self, top: list[Node], last: Sequence[Node] = ()) -> str:
         """`last` is the statement's own ORDER BY."""
-        nodes = [node for node in statement_nodes(top) if not isinstance(node, Shared)]
-        self._reads_stage = len(nodes) < len(statement_nodes(top))
-        self._settings = safe_settings(dict(self._plan.settings), [*nodes, *last])
-        self._hidden_keys = false_determinants([*nodes, *last], self._keyed)
-        self._leaky = leaky_aggregates(nodes)
-        self._pushdown = any(isinstance(node, Scan) and node.pushdown for node in nodes)
+        nodes = self._prepare(top, last)
         unique = Namer(table.path[-1] for table in self._plan.tables.values())
         ctes = []
         for node in nodes:
             self._names[node] = unique("n")
             ctes.append(f"{self._names[node]} AS ({self._select(node)})")
         return "WITH " + ",\n".join(ctes) + "\n" if ctes else ""
+
+    def _prepare(self, top: list[Node], last: Sequence[Node]) -> list[Node]:
+        """Finds the hazards of the statement's nodes, and gives those nodes."""
+        nodes = [node for node in statement_nodes(top) if not isinstance(node, Shared)]
+        self._reads_stage = len(nodes) < len(statement_nodes(top))
+        self._settings = safe_settings(dict(self._plan.settings), [*nodes, *last])
+        self._hidden_keys = false_determinants([*nodes, *last], self._keyed)
+        self._leaky = leaky_aggregates(nodes)
+        self._pushdown = any(isinstance(node, Scan) and node.pushdown for node in nodes)
+        return nodes
 
     def _subquery(self, sub: Subquery) -> str:
         return f"(SELECT {self._print.expr(sub.value)} FROM {self._names[sub.node]})"
@@ -171,7 +180,7 @@ class _Writer:
         items = []
         for name, value in values:
             text = value if isinstance(value, str) else self._print.expr(value)
-            items.append(text if value == Column(name) else f"{text} AS {quoted(name)}")
+            items.append(text if value == Column(name) else f"{text} AS {self._print.name(name)}")
         return ", ".join(items) or f"1 AS {quoted(f'planopt_row_{len(self._names)}')}"
 
     def _columns(self, node: Node, computed: dict[str, Expr | str] | None = None) -> str:
@@ -193,7 +202,7 @@ class _Writer:
                 return self._unnest(node, source)
             case Computing():
                 return f"SELECT {self._columns(node, dict(node.values))} FROM {source}"
-            case Union() if _is_values(node):
+            case Union() if is_values(node):
                 return self._values(node)
             case Window() | Aggregate():
                 return self._measured(node, source)
@@ -216,7 +225,7 @@ class _Writer:
     def _values(self, node: Union) -> str:
         rows = zip(*(each for _, each in node.values), strict=True)
         listed = ", ".join(f"({self._print.exprs(row)})" for row in rows)
-        names = ", ".join(quoted(name) for name, _ in node.values)
+        names = ", ".join(self._print.name(name) for name, _ in node.values)
         return f"SELECT * FROM (VALUES {listed}) AS listed({names})"
 
     def _measured(self, node: Window | Aggregate, source: str) -> str:
@@ -233,7 +242,7 @@ class _Writer:
         for name, call in node.measures:
             clashes, call = names[call.map(without_casts)] > 1, never_grouped(call, node)
             call = call.map(column) if clashes else call
-            calls[name] = self._print.measure(replace(call, order=_varying(call.order)))
+            calls[name] = self._print.measure(replace(call, order=varying_keys(call.order)))
         if any(measure.distinct for _, measure in node.measures):
             # DataFusion may then add up partial sums, and widen a decimal twice.
             for name, measure in node.measures:
@@ -244,7 +253,7 @@ class _Writer:
         if computed:
             arguments = self._list((name, value) for value, name in computed.items())
             source = f"(SELECT *, {arguments} FROM {source}) AS {source}"
-        group_by = _group_by(node) if isinstance(node, Aggregate) else ""
+        group_by = _group_by(node, self._print) if isinstance(node, Aggregate) else ""
         barrier = _NO_LIMIT * (node in self._leaky)
         return f"SELECT {self._columns(node, calls)} FROM {source}{group_by}{barrier}"
 
@@ -282,16 +291,19 @@ class _Writer:
         elif node.type == "inner" and not node.on:
             select += f" CROSS JOIN {probe}"
         else:
-            join = _JOINS.get(node.type) or node.type.replace("_", " ").upper() + " JOIN"
             # A plain `true` would be pushed into a pyarrow dataset, which fails on it.
             on = self._print.condition(safe_conditions(node)) if node.on else "(SELECT true)"
             if node.one_key and len(node.on) > 1:  # DataFusion sees no key inside IS TRUE.
                 key, rest = self._print.expr(node.on[0]), self._print.condition(node.on[1:])
                 on = f"({key}) AND (({rest}) IS TRUE)"
-            select += f" {join} {probe} ON {on}"
+            select += f" {join_words(node.type)} {probe} ON {on}"
         if node.fence:
             return f"SELECT {self._columns(node)} FROM {_FENCE} CROSS JOIN ({select}) AS fenced"
         return select
+
+
+def join_words(type_: str) -> str:
+    return "JOIN" if type_ == "inner" else type_.replace("_", " ").upper() + " JOIN"
 
 
 def _reads_clock(scan: Scan) -> bool:
@@ -299,20 +311,20 @@ def _reads_clock(scan: Scan) -> bool:
     return any(isinstance(part, Call) and part.name in CLOCK for part in parts)
 
 
-def _is_values(node: Union) -> bool:
+def is_values(node: Union) -> bool:
     """DataFusion evaluates VALUES while it plans, where an error or a subquery has no place."""
     calls = any(isinstance(part, Call | Subquery | Op) for e in node.exprs for part in e.walk())
     return bool(node.values) and not calls and all(isinstance(b, OneRow) for b in node.branches)
 
 
-def _group_by(node: Aggregate) -> str:
+def _group_by(node: Aggregate, text: Printer) -> str:
     if node.sets:
-        sets = ", ".join(f"({', '.join(map(quoted, keys))})" for keys in node.sets)
+        sets = ", ".join(f"({', '.join(map(text.name, keys))})" for keys in node.sets)
         return f" GROUP BY GROUPING SETS ({sets})"
-    return f" GROUP BY {', '.join(map(quoted, node.by))}" if node.by else ""
+    return f" GROUP BY {', '.join(map(text.name, node.by))}" if node.by else ""
 
 
-def _varying(keys: Iterable[SortKey]) -> tuple[SortKey, ...]:
+def varying_keys(keys: Iterable[SortKey]) -> tuple[SortKey, ...]:
     """SQL reads a constant as a position, and an ordered aggregate fails on a repeated key."""
     first: dict[Expr, SortKey] = {}
     for key in keys:
@@ -321,6 +333,6 @@ def _varying(keys: Iterable[SortKey]) -> tuple[SortKey, ...]:
 
 
 def _sort_clauses(node: Sort, text: Printer) -> str:
-    order = f" {text.order_by(keys)}" if (keys := _varying(node.by)) else ""
+    order = f" {text.order_by(keys)}" if (keys := varying_keys(node.by)) else ""
     fetch = f" LIMIT {node.fetch}" if node.fetch is not None else ""
     return order + fetch + (f" OFFSET {node.skip}" if node.skip else "")

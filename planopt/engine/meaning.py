@@ -24,6 +24,7 @@ from planopt.engine.sql_text import statement_words
 from planopt.engine.twin import Twin
 from planopt.errors import Unsupported
 from planopt.plan.document import to_document
+from planopt.plan.functions import is_bound
 from planopt.plan.nodes import Aggregate, Join, Union, Window
 from planopt.plan.normal_form import digest
 from planopt.plan.plan import Plan
@@ -37,13 +38,14 @@ Asked = QueryText | Derivation
 class Meaning:
     """Queries with one `digest` give the same rows on any data. `schema` is that of those rows,
     which a saved plan does not give. `borrowed` tables must be taken from the stock plan. `sql`
-    is the text that stands for a DataFrame."""
+    is the text that stands for a DataFrame. `declared` is a digest of its types alone."""
 
     plan: Plan
     schema: pa.Schema | None
     digest: str
     borrowed: frozenset[TablePath] = frozenset()
     sql: str = ""
+    declared: str = ""
 
 
 @dataclass
@@ -103,6 +105,11 @@ class Meanings:
         return found.outcome
 
 
+def lifted_whole(ctx: SessionContext, text: QueryText, stock: DataFrame) -> Meaning:
+    """With no kept part."""
+    return _Finder(ctx, stock).lifted(text, Extras(), whole=True)
+
+
 class _Finder:
     def __init__(self, ctx: SessionContext, stock: DataFrame) -> None:
         self.watched = _Watched()
@@ -114,7 +121,7 @@ class _Finder:
         if isinstance(asked, Derivation):
             return self._of_frame(asked)
         try:
-            whole = self._lifted(asked, Extras(), whole=True)
+            whole = self.lifted(asked, Extras(), whole=True)
         except Unsupported as reason:
             if parted := self._in_parts(asked):
                 return parted
@@ -124,13 +131,13 @@ class _Finder:
     def _in_parts(self, text: QueryText) -> Meaning | None:
         def lifts(part: QueryText, extras: Extras) -> bool:
             with suppress(Unsupported):
-                return not has_unordered_aggregate(self._lifted(part, extras).plan)
+                return not has_unordered_aggregate(self.lifted(part, extras).plan)
             return False
 
         with suppress(Unsupported), engine_errors(Unsupported):
             if text.frame(self._ctx).logical_plan() == self._stock.logical_plan():
                 rest, extras = with_kept_parts(self._ctx, text, [*self._views], lifts)
-                found = self._named(self._lifted(rest, extras)) if extras.kept else None
+                found = self._named(self.lifted(rest, extras)) if extras.kept else None
                 return found if found and _has_more_than_parts(found.plan) else None
         return None
 
@@ -140,12 +147,12 @@ class _Finder:
         if any(options[n].lower() != v for n, v in PARSER_OPTIONS.items() if "limit" not in n):
             raise Unsupported("a DataFrame is tuned as SQL, which takes the usual parser options")
         extras = Extras(derivation.source_frames)
-        first = self._lifted(derivation, extras, whole=True)
+        first = self.lifted(derivation, extras, whole=True)
         sql = lower(first.plan).statements[-1].sql
         sql = standing_for(sql, derivation.outline, derivation.words)
-        return replace(self._lifted(QueryText(sql), extras), borrowed=first.borrowed, sql=sql)
+        return replace(self.lifted(QueryText(sql), extras), borrowed=first.borrowed, sql=sql)
 
-    def _lifted(self, asked: Asked, extras: Extras, whole: bool = False) -> Meaning:
+    def lifted(self, asked: Asked, extras: Extras, whole: bool = False) -> Meaning:
         """Only the `whole` query can be held against the stock frame."""
         reasons: list[Unsupported] = []
         for view_source in (as_defined, as_planned):
@@ -185,8 +192,10 @@ class _Finder:
             raise Unsupported(
                 "it calls a function of yours that has the name of one of DataFusion's"
             )
-        form = to_document(plan), twin.declarations(plan), [*map(str, schema.types)]
-        return Meaning(plan, schema, digest(form), borrowed)
+        types, named = [*map(str, schema.types)], (f for f in plan.functions if not is_bound(f))
+        form = to_document(plan), twin.declarations(plan, plan.functions), types
+        declared = digest((twin.declarations(plan, named), types))
+        return Meaning(plan, schema, digest(form), borrowed, declared=declared)
 
     def _calls_builtins(self, catalog: Catalog, text: Asked) -> bool:
         """Whether the user's function of each name gives the same plan. It spoils the mirror."""

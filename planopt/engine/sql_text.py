@@ -82,6 +82,13 @@ def is_query(sql: str) -> bool:
     return bool(_QUERY.match(sql))
 
 
+def parameter_names(sql: str) -> list[str]:
+    found = (
+        part["name"] for part in _PARAMETERS.finditer(sql) if not sql.startswith("$", part.end())
+    )
+    return [name for name in dict.fromkeys(found) if name]
+
+
 def with_parameters(sql: str, texts: Mapping[str, str]) -> str:
     """With `texts` in place of its $names."""
     return _PARAMETERS.sub(lambda part: texts.get(part["name"], part[0]), sql) if texts else sql

@@ -7,7 +7,7 @@ the user's functions are opaque. What a query's plan says there holds on any dat
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import NoReturn
 
@@ -111,9 +111,9 @@ class Twin:
             raise Unsupported("it tests floating-point sums for equality, which rounding decides")
         return plan, result_schema(self._ctx, frame)
 
-    def declarations(self, plan: Plan) -> list[object]:
-        """All that its meaning depends on, besides the plan itself."""
-        found: list[object] = [self._signatures.get(name) for name in sorted(plan.functions)]
+    def declarations(self, plan: Plan, functions: Iterable[str]) -> list[object]:
+        """All that its meaning depends on, besides the plan itself, if it calls `functions`."""
+        found: list[object] = [self._signatures.get(name) for name in sorted(functions)]
         for name, table in sorted(plan.tables.items()):
             fields = map(self._schemas[table.path].field, sorted(plan.read_columns[name]))
             found += [

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import math
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from planopt.engine.profile import Profile
+from planopt.memory.shapes import shapes_of
 from planopt.plan.nodes import Aggregate, Join, Scan, Union, Window
 from planopt.plan.plan import Plan
 from planopt.verify.lineage import Lineage
@@ -16,11 +17,13 @@ ANY_PLAN = "any plan"
 
 @dataclass(frozen=True)
 class Features:
-    """`situations` are phrases that lessons are filed under. `joins` are pairs of columns."""
+    """`situations` are phrases that lessons are filed under. `joins` are pairs of columns.
+    Rewrites are filed under `shapes`."""
 
     vector: list[float]
     situations: list[str]
     joins: list[str]
+    shapes: list[str] = field(default_factory=list)
 
     @staticmethod
     def of(plan: Plan, facts: Profile, floor_share: float) -> Features:
@@ -43,7 +46,8 @@ class Features:
             "mostly reading files": floor_share > 0.7,
         }
         situations = [phrase for phrase, holds in tests.items() if holds]
-        return Features([*vector, math.log10(read), 3 * floor_share], situations, _joins(plan))
+        vector += (math.log10(read), 3 * floor_share)
+        return Features(vector, situations, _joins(plan), shapes_of(plan, facts))
 
 
 def work_of(plan: Plan, facts: Profile) -> dict[str, int]:

@@ -18,11 +18,14 @@ class PageType(IntEnum):
 
     CONSTRAINTS = 0
     WORKLOAD = 1
-    GOAL = 2
-    PLAN = 3
-    EVIDENCE = 4
-    LESSONS = 5
-    TRIALS = 6
+    QUERY = 2
+    EXAMPLES = 3
+    GOAL = 4
+    PLAN = 5
+    EVIDENCE = 6
+    LEADERS = 7
+    LESSONS = 8
+    TRIALS = 9
 
 
 class Form(IntEnum):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import statistics
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -15,6 +15,7 @@ import sqlalchemy as sa
 
 from planopt.memory.features import Features
 from planopt.memory.playbook import HELPS, Playbook
+from planopt.memory.shapes import REWRITE
 from planopt.store import Store
 from planopt.store.records import Credit, Promotion, QueryRecord
 
@@ -28,12 +29,14 @@ class Advice:
     """For one plan. `gains` are geometric means over its nearest neighbours that tried an edit.
 
     `by_join` counts, for each of its joins, the edits that helped other queries with that join.
+    `examples` are rewrites that won on its costliest shapes.
     """
 
     playbook: Playbook = field(default_factory=Playbook)
     gains: Mapping[str, float] = field(default_factory=dict)
     by_join: Mapping[str, Counter[str]] = field(default_factory=dict)
     promoted: Mapping[str, Any] = field(default_factory=dict)
+    examples: Sequence[Credit] = ()
 
 
 class Recall:
@@ -70,7 +73,12 @@ class Recall:
             self._neighbours_gains(features.vector),
             {join: self._helped(join) for join in features.joins if ("join", join) in self._graph},
             {rule.edit: rule.template for rule in self._store.find(Promotion)},
+            [example for shape in features.shapes[:2] for example in self._best_rewrites(shape)],
         )
+
+    def _best_rewrites(self, shape: str) -> list[Credit]:
+        won, edit = Credit.gain >= HELPS, REWRITE + shape
+        return self._store.find(Credit, won, order=Credit.gain.desc(), limit=2, edit=edit)
 
     def _outcomes(self, key: str) -> Iterable[tuple[str, float]]:
         edges = self._graph.out_edges(("query", key), data="gain")

@@ -1,8 +1,8 @@
-"""A plan's meaning without its physical choices. Equal normal forms prove equal results.
+"""A plan's meaning without its physical choices. `same_meaning` compares these forms.
 
 Left out are join order, build sides, the place of a condition within a tree of joins, which of
 several equal keys a join compares, pushdown, fences, settings, and the sharing of a node that
-gives the same rows each time. What is done with floats must be the same, choices included.
+gives the same rows each time.
 """
 
 import hashlib
@@ -10,7 +10,6 @@ from collections.abc import Iterable
 from functools import lru_cache
 
 from planopt.plan.expr import Expr, Op, Subquery
-from planopt.plan.floats import float_operations
 from planopt.plan.join_graph import Relation, graph_of, in_join_tree
 from planopt.plan.nodes import (
     Aggregate,
@@ -32,25 +31,20 @@ from planopt.plan.values import value_of
 
 
 def _subquery_form(sub: Subquery) -> str:
-    return f"<{node_form(sub.node)} {_PRINTER.expr(sub.value)}>"
+    return f"<{node_form(sub.node)} {TEXT.expr(sub.value)}>"
 
 
-_PRINTER: Printer = Printer(quoted, _subquery_form)
+TEXT: Printer = Printer(quoted, _subquery_form)
 
 
 def normal_form(plan: Plan) -> str:
-    output = [(name, _PRINTER.expr(value)) for name, value in plan.output]
+    output = [(name, TEXT.expr(value)) for name, value in plan.output]
     # Two stages of one form are two runs, whose rows may differ.
-    stages = sorted(node_form(node) for node in plan.nodes if _keeps_rows(node))
+    stages = sorted(node_form(node) for node in plan.nodes if keeps_rows(node))
     return digest((node_form(plan.root), output, stages))
 
 
-def same_meaning(proved: Plan, plan: Plan) -> bool:
-    same_floats = float_operations(plan) == float_operations(proved)
-    return same_floats and normal_form(plan) == normal_form(proved)
-
-
-def _keeps_rows(node: Node) -> bool:
+def keeps_rows(node: Node) -> bool:
     """Whether a stage decides anything: one answer for all its readers, or no order."""
     if not isinstance(node, Shared):
         return False
@@ -66,11 +60,11 @@ def node_form(node: Node) -> str:
     if in_join_tree(node):
         graph = graph_of(node)
         relations = sorted(_relation_form(relation, node) for relation in graph.relations)
-        classes = sorted(sorted(map(_PRINTER.expr, keys.values())) for keys in graph.classes)
+        classes = sorted(sorted(map(TEXT.expr, keys.values())) for keys in graph.classes)
         return digest((relations, classes, _conditions(graph.conditions)))
     own: object = ()
     match node:
-        case Shared() if not _keeps_rows(node):
+        case Shared() if not keeps_rows(node):
             return node_form(node.input)
         case Filter(Scan() | Filter()):
             return node_form(filtered(node.input, node.where))
@@ -82,14 +76,14 @@ def node_form(node: Node) -> str:
             return digest(("full", sorted(map(node_form, node.inputs)), _conditions(node.on)))
         case Computing():
             only = getattr(node, "only", False)
-            own = (only, sorted((name, _PRINTER.expr(v)) for name, v in node.values))
+            own = (only, sorted((name, TEXT.expr(v)) for name, v in node.values))
         case Aggregate() | Window():
             keys = (sorted(node.by), node.sets) if isinstance(node, Aggregate) else ()
-            own = (keys, sorted((name, _PRINTER.measure(m)) for name, m in node.measures))
+            own = (keys, sorted((name, TEXT.measure(m)) for name, m in node.measures))
         case Sort():
-            own = (_PRINTER.order_by(node.by), node.fetch, node.skip)
+            own = (TEXT.order_by(node.by), node.fetch, node.skip)
         case Union():
-            own = sorted((name, _PRINTER.exprs(each)) for name, each in node.values)
+            own = sorted((name, TEXT.exprs(each)) for name, each in node.values)
     return digest((type(node).__name__, own, [node_form(child) for child in node.inputs]))
 
 
@@ -108,7 +102,7 @@ def _has_no_nulls(relation: Relation, tree: Node) -> bool:
 def _conditions(conditions: Iterable[Expr]) -> list[str]:
     def text(condition: Expr) -> str:
         if isinstance(condition, Op) and condition.op == "=":
-            return repr(sorted(map(_PRINTER.expr, condition.args)))
-        return _PRINTER.expr(condition)
+            return repr(sorted(map(TEXT.expr, condition.args)))
+        return TEXT.expr(condition)
 
     return sorted(set(map(text, conditions)))

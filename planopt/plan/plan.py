@@ -158,6 +158,18 @@ class Plan(Term):
     def with_settings(self, settings: Mapping[str, Setting]) -> Plan:
         return replace(self, settings=tuple(sorted({**dict(self.settings), **settings}.items())))
 
+    def without_hints(self) -> Plan:
+        """Without settings, flags and stages. A stage that decides its rows is lost too."""
+
+        def plain(_: Node, node: Node) -> Node:
+            if isinstance(node, Join):
+                return replace(node, fence=False, one_key=False)
+            if isinstance(node, Shared):
+                return node.input
+            return replace(node, pushdown=False) if isinstance(node, Scan) else node
+
+        return replace(self.rebuild(plain), settings=())
+
     def pruned(self) -> Plan:
         """Without repeated conditions, and computed columns that nothing uses."""
         return self.rebuild(lambda old, copy: _pruned(copy, self.needed[old]))

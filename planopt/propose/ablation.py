@@ -23,7 +23,11 @@ class AblationProposer:
 
     def propose(self, state: SearchState) -> Iterator[Proposal]:
         best, base = state.best, library_base(state)
-        if best.steps is not None:
+        varied = any(
+            t.proposal.origin and t.candidate is not None and t.candidate.plan is best.plan
+            for t in state.trials
+        )
+        if best.steps is not None or varied:  # The search has taken its parts out.
             return
         parts = free_form_parts(base.plan, best.plan)
         for left_out in parts if len(parts) > 1 else ():

@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import partial
-from itertools import islice
+from itertools import chain, islice
 
 from planopt.plan.document import to_document
 from planopt.plan.patch import diff
@@ -47,24 +47,42 @@ class BuiltinProposer:
     name = "builtin"
 
     def propose(self, state: SearchState) -> Iterator[Proposal]:
-        for proposal in _Search(state).proposals():
+        original = state.original
+
+        def proposal_of(draft: Draft, edits: frozenset[str], arm: str) -> Proposal:
+            patch, reason = diff(original, draft.plan), describe(draft.steps)
+            return Proposal(patch, reason, original, draft.steps, edits, arm)
+
+        search = Search(state, Draft(original), proposal_of)
+        for proposal in chain(_promoted_patches(state), search.variations()):
             yield proposal
             if not state.has_time():
                 return
 
 
-class _Search:
-    def __init__(self, state: SearchState) -> None:
+class Search:
+    """`proposal_of` gets a finished draft, the edits in it, and what its trial is about."""
+
+    def __init__(
+        self,
+        state: SearchState,
+        start: Draft,
+        proposal_of: Callable[[Draft, frozenset[str], str], Proposal],
+    ) -> None:
         self._state = state
+        self._proposal_of = proposal_of
         self._estimate = Cardinality(Statistics(state.probe), state.facts(state.original))
         self._estimate.learn(state.facts(state.original))
-        self._thinking_seconds = min(max(0.3, state.native_seconds), 5)
-        self._start = Draft(state.original)
+        seconds = state.native_seconds if start.plan is state.original else state.best.seconds / 2
+        self._thinking_seconds = min(max(0.3, seconds), 5)
+        self._start = start
         self._tried: list[tuple[Recipe, Proposal]] = []
         self._seen = {state.original}
 
-    def proposals(self) -> Iterator[Proposal]:
-        yield from self._promoted_patches()
+    def unvaried(self) -> Iterator[Proposal]:
+        yield from self._offer(Recipe(self._start, frozenset()), "")
+
+    def variations(self) -> Iterator[Proposal]:
         for _ in range(_MOST_CORRECTIONS):
             self._search = DraftSearch(CostModel(self._estimate))
             self._ordered = self._search.reordered(self._start)
@@ -89,9 +107,7 @@ class _Search:
         draft, edits = recipe.finish(self._estimate)
         if draft.plan not in self._seen:
             self._seen.add(draft.plan)
-            original = self._state.original
-            patch, reason = diff(original, draft.plan), describe(draft.steps)
-            self._tried.append((recipe, Proposal(patch, reason, original, draft.steps, edits, arm)))
+            self._tried.append((recipe, self._proposal_of(draft, edits, arm)))
             yield self._tried[-1][1]
 
     def _leader(self) -> Recipe:
@@ -117,13 +133,6 @@ class _Search:
         for name in (name for name in _REWRITES if name in self._state.advice.promoted):
             draft = self._adding(name, draft) or draft
         return draft
-
-    def _promoted_patches(self) -> Iterator[Proposal]:
-        original = self._state.original
-        for edit, template in self._state.advice.promoted.items():
-            patches = Template(**template).instances(to_document(original)) if template else ()
-            for patch in islice(patches, _MOST_INSTANCES):
-                yield Proposal(patch, f"promoted rule {edit}", original, arm=edit)
 
     def _arms(self, opening: Recipe) -> dict[str, Arm]:
         """In the order that the search takes with an empty memory."""
@@ -190,3 +199,10 @@ class _Search:
         only_measures = switch in leader.switches and switch in _RARELY_HURT
         skipped = seconds > _CHEAP_TRIAL_SECONDS and (no_room or only_measures)
         return [] if skipped else [leader.toggled(switch)]
+
+
+def _promoted_patches(state: SearchState) -> Iterator[Proposal]:
+    for edit, template in state.advice.promoted.items():
+        patches = Template(**template).instances(to_document(state.original)) if template else ()
+        for patch in islice(patches, _MOST_INSTANCES):
+            yield Proposal(patch, f"promoted rule {edit}", state.original, arm=edit)

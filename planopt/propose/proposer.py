@@ -26,6 +26,9 @@ class Proposal:
     `steps` claims that the patched plan is what these library rewrites make of the original. The
     gates replay them, and only believe what they get. For learning, `edits` names the kinds of
     change in the patched plan, and `arm` what this trial is about.
+
+    The search's variations of a new structure have that as their `origin`. `origin_steps` makes
+    the same claim from there. `sql` is the text that a proposer wrote, if it did.
     """
 
     patch: Patch
@@ -35,6 +38,9 @@ class Proposal:
     edits: frozenset[str] | None = None
     arm: str = ""
     error: str = ""
+    sql: str = ""
+    origin: Plan | None = None
+    origin_steps: tuple[Step, ...] | None = None
 
     @cached_property
     def key(self) -> str:
@@ -43,7 +49,10 @@ class Proposal:
 
 @dataclass(frozen=True)
 class Candidate:
-    """A plan that gave the right rows. `steps` is None unless library rewrites alone made it."""
+    """A plan that gave the right rows. `steps` is None unless library rewrites alone made it.
+
+    One that is not proved means the same as its `structure`, which the tests ran.
+    """
 
     plan: Plan
     level: Level
@@ -51,6 +60,7 @@ class Candidate:
     steps: tuple[Step, ...] | None
     reason: str = ""
     edits: frozenset[str] | None = frozenset()
+    structure: Plan | None = None
 
 
 @dataclass(frozen=True)
@@ -82,6 +92,17 @@ class SearchState(Protocol):
     def best(self) -> Candidate: ...
 
     @property
+    def leaders(self) -> Sequence[Candidate]:
+        """The best plan, then the fastest of a few other structures."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def sql(self) -> str:
+        """The query, with its views and without comments."""
+
+    @property
     def trials(self) -> Sequence[Trial]: ...
 
     @property
@@ -107,6 +128,12 @@ class SearchState(Protocol):
 
     def facts(self, plan: Plan) -> Profile:
         """Measured on a real run of `plan`."""
+
+    def lift(self, sql: str) -> Plan:
+        """A rewrite of the query. Raises `InvalidPlan`."""
+
+    def readable(self, plan: Plan) -> str:
+        """As SQL."""
 
     def probe(self, plan: Plan) -> Mapping[str, Any] | None:
         """The one row of a small query on the tables, or None if there is no time for it."""

@@ -34,7 +34,9 @@ class StoredProposer:
         winner = stored_winner(self._store, state.identity, self._key, self._query)
         if winner is None:
             return
-        found = [(winner.patch, winner.summary, winner.steps)]
+        # The slower one first, or the other's time would be its limit.
+        own = filter(None, (winner.in_reserve(), winner))
+        found = [(each.patch, each.summary, each.steps) for each in own]
         if winner.state != PlanState.PINNED:
             found += [(t.patch, t.reason, t.steps) for t in self._others(winner)]
         for patch, reason, recorded in found:

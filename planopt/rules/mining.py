@@ -25,7 +25,11 @@ _MOST_CREDITS = 20_000
 class RuleCandidate:
     """`support` counts the winners that are a tenth slower without it. `gain` is their geometric
     mean, and `worst` the lowest over all `tried` queries. `held_out` is how many wins a condition
-    learned from half of the queries predicted on the other half, and how many came true."""
+    learned from half of the queries predicted on the other half, and how many came true.
+
+    One that is `new` is in neither DataFusion nor planopt's library. Its `examples` have the SQL
+    before and after, and the reason that was given.
+    """
 
     id: str
     title: str
@@ -42,6 +46,8 @@ class RuleCandidate:
     held_out: tuple[int, int]
     promoted: bool
     reproduction: str | None
+    new: bool
+    examples: list[dict[str, str]]
 
 
 def mine(store: Store, reproductions: bool = True) -> list[RuleCandidate]:
@@ -58,7 +64,7 @@ def mine(store: Store, reproductions: bool = True) -> list[RuleCandidate]:
         candidates.append(
             RuleCandidate(
                 id=_rule_id(edit),
-                **asdict(form_of(edit, wins[0].example["template"])),
+                **asdict(form_of(edit, wins)),
                 support=len(wins),
                 tried=len(credits),
                 gain=statistics.geometric_mean(credit.gain for credit in wins),
@@ -68,13 +74,17 @@ def mine(store: Store, reproductions: bool = True) -> list[RuleCandidate]:
                 held_out=_held_out(credits),
                 promoted=edit in promoted,
                 reproduction=_smallest_reproduction(store, wins) if reproductions else None,
+                new=bool(wins[0].example["template"]),
+                examples=sorted(
+                    filter(None, (w.example.get("sql") for w in wins)), key=lambda e: len(str(e))
+                )[:1],
             )
         )
-    return sorted(candidates, key=lambda candidate: -candidate.support * (candidate.gain - 1))
+    return sorted(candidates, key=lambda each: (not each.new, -each.support * (each.gain - 1)))
 
 
 def promote(store: Store, rule_id: str, promoted: bool = True) -> None:
-    edit = rule_id.replace("patch-", "patch ")
+    edit = rule_id.replace("-", " ")
     credits = store.find(Credit, limit=1, edit=edit) if edit.isprintable() else []
     if not credits:
         raise InputError(f"there is no rule candidate {rule_id!r}: `planopt rules` lists them")

@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+import random
+import re
+from contextlib import suppress
 from dataclasses import replace
+from itertools import islice
 from typing import Any
 
 import pyarrow as pa
 from datafusion import SessionContext
 
-from planopt.engine.bindings import Bindings
 from planopt.engine.files import table_sql
-from planopt.engine.lower import lower
-from planopt.engine.program import collect
+from planopt.engine.readable.writer import Style, readable
 from planopt.engine.session import create_schemas, engine_errors, session_options
 from planopt.errors import InvalidPlan, RunFailed
 from planopt.plan.document import to_document
@@ -22,9 +24,13 @@ from planopt.plan.plan import Plan
 from planopt.plan.printer import Printer, quoted
 from planopt.plan.validate import from_document
 from planopt.runtime.export import script_statements
-from planopt.verify.small_databases import databases
+from planopt.verify.sandbox import Sandbox
+from planopt.verify.small_databases import Generator
 
 _PRINTER = Printer(quoted, lambda _: "")
+_ROUNDS, _ROWS = 30, 4
+# Runners split a line at its spaces.
+_PLAIN_LINE = re.compile(r"\S+( \S+)*")
 
 
 def reproduction(example: dict[str, Any], schemas: Any) -> str:
@@ -35,16 +41,19 @@ def reproduction(example: dict[str, Any], schemas: Any) -> str:
     ctx = SessionContext()
     for table in before.tables.values():
         create_schemas(ctx, table.path)
-        ctx.sql(_create(table, []))
+        with engine_errors(RunFailed):  # The store knows a nested type by its kind alone.
+            ctx.sql(_create(table, []))
     rows, data = _telling_database(ctx, before, after)
-    expected = "\n".join(sorted(" ".join(row.values()) for row in rows.to_pylist()))
-    blocks = [f"statement ok\n{_create(t, data[n].to_pylist())}" for n, t in before.tables.items()]
+    expected = "\n".join(_lines(rows))
+    blocks = [f"statement ok\n{_create(t, _as_strings(data[n]))}" for n, t in before.tables.items()]
     for label, plan in (("Without", before), ("With", after)):
         blocks.append(f"# {label} the edit.")
-        for sql, is_query in script_statements(lower(plan), session_options(ctx)):
+        for sql, is_query in script_statements(
+            readable(plan, Style(pinned=True)), session_options(ctx)
+        ):
             if is_query:
                 blocks.append(f"query {'T' * rows.num_columns} rowsort\n{sql}\n----\n{expected}")
-            elif "sql_parser" not in sql:
+            else:
                 blocks.append(f"statement ok\n{sql}")
     blocks += [f"statement ok\nDROP TABLE {table_sql(path)}" for path in before.table_paths]
     return "\n\n".join(block.rstrip() for block in blocks) + "\n"
@@ -98,22 +107,32 @@ def _narrowed(before: Plan, after: Plan) -> tuple[Plan, Plan]:
 def _telling_database(
     ctx: SessionContext, before: Plan, after: Plan
 ) -> tuple[pa.Table, dict[str, pa.Table]]:
-    """The first generated database on which both plans give the same rows, and some."""
-    found = None
-    for data in databases(ctx, before, after):
-        stand_ins = Bindings(tables={t.path: data[name] for name, t in before.tables.items()})
-        try:
-            with engine_errors(RunFailed):
-                ours, theirs = (collect(ctx, lower(p), stand_ins) for p in (before, after))
-        except RunFailed:
-            continue
-        if sorted(map(str, ours.to_pylist())) == sorted(map(str, theirs.to_pylist())):
-            found = ours, data
-            if any(set(row.values()) != {"none"} for row in ours.to_pylist()):
-                break
-    if found is None:
+    """Of some generated databases on which both plans give the same rows: one with some rows."""
+    found: list[tuple[pa.Table, dict[str, pa.Table]]] = []
+    with Sandbox(ctx, [before, after]) as sandbox:
+        generator = Generator(sandbox, [before, after], random.Random(0))
+        for _ in range(_ROUNDS):
+            for database in islice(generator.round(), 3):
+                sandbox.load(database := {name: rows[:_ROWS] for name, rows in database.items()})
+                with suppress(RunFailed):
+                    ours, theirs = sandbox.run(before), sandbox.run(after)
+                    data = {name: sandbox.table(name, rows) for name, rows in database.items()}
+                    lines = _lines(ours)
+                    if lines == _lines(theirs) and all(map(_PLAIN_LINE.fullmatch, lines)):
+                        found.append((ours, data))
+                        if any(set(row.values()) - {"none", "0"} for row in ours.to_pylist()):
+                            return found[-1]
+    if not found:
         raise InvalidPlan("it fails on every generated database")
-    return found
+    return found[0]
+
+
+def _lines(rows: pa.Table) -> list[str]:
+    return sorted(" ".join(row.values()) for row in rows.to_pylist())
+
+
+def _as_strings(rows: pa.Table) -> list[dict[str, Any]]:
+    return list(rows.cast(pa.schema((name, pa.string()) for name in rows.column_names)).to_pylist())
 
 
 def _create(table: Table, rows: list[dict[str, Any]]) -> str:
@@ -124,7 +143,7 @@ def _create(table: Table, rows: list[dict[str, Any]]) -> str:
         f"{_PRINTER.expr(Cast(Column(f'column{number}'), type_))} AS {quoted(name)}"
         for number, (name, type_) in enumerate(table.schema, 1)
     )
-    values = [f"({', '.join(map(literal, row.values()))})" for row in rows]
+    values = [f"({', '.join(literal(row.get(n)) for n, _ in table.schema)})" for row in rows]
     source = ",\n  ".join(values or [f"({', '.join('NULL' for _ in table.schema)})"])
     select = f"SELECT {', '.join(typed)}\nFROM (VALUES {source}){'' if rows else ' LIMIT 0'}"
     return f"CREATE TABLE {table_sql(table.path)} AS {select}"

@@ -162,6 +162,9 @@ class Applied:
             return self._miss(Reason.SET_ASIDE, f"is {state}")
         if self.match.sensitive and self._keeps_far_more_rows():
             return self._miss(Reason.OTHER_LITERALS, "was tuned for far fewer rows")
+        return self.changed_files()
+
+    def changed_files(self) -> Miss | None:
         return self.match.changed_files(self.bound.ctx, self.bound.names)
 
     def _miss(self, reason: Reason, detail: str) -> Miss:

@@ -62,7 +62,17 @@ class Dispatcher:
         self, asked: Asked, stock: DataFrame, instant: int, patient: bool = False
     ) -> Applied | Miss:
         def applied() -> Applied | Miss:
-            match = self._matcher.match(asked, stock, patient)
+            found = fitted(reserves=False)
+            stored = found.stored if isinstance(found, Miss) else found.match.stored
+            if stored and stored.reserve:
+                miss = found if isinstance(found, Miss) else found.changed_files()
+                if miss and miss.reason in (Reason.STALE, Reason.OTHER_LITERALS):
+                    self._note_stale(miss)
+                    return other if isinstance(other := fitted(reserves=True), Applied) else found
+            return found
+
+        def fitted(reserves: bool) -> Applied | Miss:
+            match = self._matcher.match(asked, stock, patient, reserves)
             if isinstance(match, Miss):
                 self._note_stale(match)
                 return match

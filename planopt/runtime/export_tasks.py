@@ -1,20 +1,27 @@
 """The steps of exporting that run inside the worker."""
 
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
-from planopt.engine.bindings import has_bound_calls
-from planopt.engine.catalog import declares_keys
-from planopt.engine.files import UNSEEN, files_digest, table_sql
-from planopt.engine.lift_query import lift_query, lift_saved
+import pyarrow as pa
+
+from planopt.engine.bindings import Bindings, has_bound_calls
+from planopt.engine.files import UNSEEN, files_digest
+from planopt.engine.lift_query import lift_saved, with_stock_sides
 from planopt.engine.lower import lower
 from planopt.engine.program import BoundProgram, Program
 from planopt.engine.query_text import QueryText
-from planopt.engine.session import encode, forget_listings, session_options
+from planopt.engine.readable.style import style_for
+from planopt.engine.session import encode, engine_errors, forget_listings, session_options
+from planopt.engine.sql_text import parameter_names, with_parameters
+from planopt.engine.sql_tokens import Tokens
 from planopt.engine.worker import Host
-from planopt.errors import Unsupported
+from planopt.errors import InputError, RunFailed, Unsupported
 from planopt.plan.failures import may_add_errors
-from planopt.plan.functions import CLOCK
+from planopt.plan.functions import is_bound
 from planopt.plan.patch import Patch, diff, patched_document
 from planopt.plan.plan import Plan
 from planopt.plan.validate import from_document
@@ -23,44 +30,68 @@ from planopt.runtime.export import sql_script
 from planopt.runtime.match import Match, Miss, steps_of
 from planopt.runtime.matching import Matcher
 from planopt.runtime.shelf import Stored, read_plans
+from planopt.runtime.trimming import Form, trimmed
 from planopt.store import Store
+from planopt.store.records import QueryRecord, Winner
 from planopt.verify.verdict import Level
+
+_REMARKS = {
+    Level.PROVED: "Tuned by planopt, and proved to give the query's rows on any data.",
+    Level.ACCEPTED: "Tuned by planopt, tested on generated tables, and accepted for any data.",
+    Level.TESTED: "Tuned by planopt, and tested, but verified on the present files only.",
+}
 
 
 @dataclass(frozen=True)
 class Exported:
     """`winner` is the key of the stored plan, which may have been tuned with other literals.
 
-    `program` and `sql` add no error to the query's own, and are None if that cannot be had.
+    `program` and `sql` are None for a proved plan that cannot do without a fallback.
     """
 
     winner: str
+    level: Level
+    summary: str
+    speedup: Any
     patch: Patch
     program: Program | None = None
     sql: str | None = None
 
 
-def exported(host: Host, store: str, sql: str, saved: bytes | None) -> Exported | None:
+def exported(
+    host: Host, store: str, sql: str, saved: bytes | None, timed: bool = False
+) -> Exported | None:
+    """If `timed`, the plan is run to see which of its settings the script needs."""
     if "matcher" not in host.cache:
-        plans = partial(_plans, Store(store, create=False), {})
+        host.cache["store"] = Store(store, create=False)
+        plans = partial(_plans, host.cache["store"], {})
         host.cache["matcher"] = Matcher(host.ctx, plans, host.meanings, offline=True)
     matcher: Matcher = host.cache["matcher"]
     forget_listings(host.ctx)
-    if saved is None:
-        match = matcher.match(QueryText(sql), host.frame(sql))
-    else:
-        match = matcher.match_saved(saved, lift_saved(host.ctx, saved))
-    if isinstance(match, Miss) or match.changed_files(host.ctx, host.ctx):
-        return None
-    original = lift_query(host.ctx, sql, host.meanings) if saved is None else match.meaning.plan
-    return _exported(host, match, original)
+    text = QueryText(sql, _parameters(host, host.cache["store"], sql))
+    for reserves in (False, True):
+        if saved is None:
+            match = matcher.match(text, frame := text.frame(host.ctx), reserves=reserves)
+        else:
+            match = matcher.match_saved(saved, lift_saved(host.ctx, saved))
+        if isinstance(match, Miss) or match.changed_files(host.ctx, host.ctx):
+            continue
+        original = match.meaning.plan
+        if text.bound and match.group != "parameters":
+            raise Unsupported("its plan cannot take parameters: export it with literals")
+        if saved is None and not text.bound:
+            original = with_stock_sides(host.ctx, original, frame)[0]
+        return _exported(host, match, original, Bindings(parameters=text.bound), timed)
+    return None
 
 
 def encoded(host: Host, program: Program) -> bytes:
     if len(program.statements) > 1:
         raise Unsupported("this plan has shared stages, which one physical plan cannot hold")
-    if not CLOCK.keys().isdisjoint(program.functions):
-        raise Unsupported("this plan reads the clock, which a physical plan would stop: export SQL")
+    if any(map(is_bound, program.functions)):
+        raise Unsupported(
+            "this plan reads the clock or a parameter, which a physical plan would fix: export SQL"
+        )
     if files_digest(host.ctx, program.tables).startswith(UNSEEN):
         raise Unsupported("a physical plan can only read files: export SQL")
     return encode(BoundProgram(host.ctx, program).prepare())
@@ -72,35 +103,74 @@ def _plans(store: Store, known: dict[str, tuple[Stored, ...]], outline: str) -> 
     return found
 
 
-def _exported(host: Host, match: Match, original: Plan) -> Exported:
-    winner = match.winner
+def _parameters(host: Host, store: Store, sql: str) -> dict[str, pa.Scalar]:
+    """A file has no values for its parameters, so they get those that it was tuned with."""
+    if not (names := parameter_names(sql)):
+        return {}
+    winner = store.get(Winner, outline=QueryText(sql).outline)
+    tuned = winner and store.get(QueryRecord, key=winner.query)
+    if not tuned:
+        raise InputError("no plan is stored for this query: tune it with values for its parameters")
+    marks = {f"planopt_parameter_{number}": name for number, name in enumerate(names)}
+    marked = Tokens(with_parameters(sql, {name: mark for mark, name in marks.items()}))
+    texts = dict(_in_place_of(marked, Tokens(tuned.sql), marks))
+    values = host.frame("SELECT " + ", ".join(f"{texts[m]} AS {m}" for m in marks)).collect()[0]
+    return {name: values[mark][0] for mark, name in marks.items()}
+
+
+def _in_place_of(ours: Tokens, theirs: Tokens, marks: dict[str, str]) -> Iterator[tuple[str, str]]:
+    at = 0
+    for index, word in enumerate(ours.words):
+        start, at = at, theirs.after(at) if word in marks else at + 1
+        if word in marks:
+            while theirs[at] and theirs[at] != ours[index + 1]:
+                at = theirs.after(at)
+            yield word, theirs.text((start, min(at, len(theirs.words))))
+
+
+def _exported(
+    host: Host, match: Match, original: Plan, bindings: Bindings, timed: bool
+) -> Exported:
+    winner, level = match.winner, Level(match.winner.level)
     plan = (
         match.draft.plan
         if match.draft
         else from_document(patched_document(winner.document, winner.patch), original.tables)
     )
-    patch = diff(original, plan)
-    remarks = [f"A {winner.level} plan from planopt. Register the tables, then run each statement."]
-    if winner.level != Level.PROVED:
-        remarks.append("It was verified on the present files only.")
+    found = Exported(winner.query, level, winner.summary, winner.speedup, diff(original, plan))
+    remarks = [_REMARKS[level]]
 
     def fits_script(edited: Plan) -> bool:
         """Each statement of a script reads the clock anew."""
         clocks = sum(has_bound_calls(each.sql) for each in lower(edited).statements)
-        return clocks <= 1 and (
-            winner.level != Level.PROVED or not may_add_errors(original, edited)
-        )
+        return clocks <= 1 and (level is not Level.PROVED or not may_add_errors(original, edited))
 
     if plan.kept_parts or not fits_script(plan):
         steps = steps_of(winner, original)
         if steps is None or plan.kept_parts:
-            return Exported(winner.query, patch)
+            return found
         plan = replay_where(original, steps, fits_script).plan
         remarks.append(
             "Edits that need a fallback, or one instant for several stages, are left out."
         )
-    program = lower(
-        plan, keyed=any(declares_keys(host.ctx.table(table_sql(path))) for path in plan.table_paths)
-    )
-    script = sql_script(program, session_options(host.ctx), remarks)
-    return Exported(winner.query, patch, program, script)
+    style = style_for(host.ctx, plan)
+    lowered, form = lower(plan, style.keyed), Form.fullest(plan, style, fits_script)
+    written = _written(host, plan, form, bindings, fits_script if timed else None)
+    if not written and bindings.parameters:
+        raise Unsupported("its plan cannot be written with parameters: export it with literals")
+    script = sql_script(written or lowered, session_options(host.ctx), remarks)
+    return replace(found, program=lowered, sql=script)
+
+
+def _written(
+    host: Host, plan: Plan, form: Form, bindings: Bindings, allowed: Callable[[Plan], bool] | None
+) -> Program | None:
+    """None if DataFusion does not take the plan in that form. With `allowed`, it is trimmed."""
+    if allowed:
+        plainest = trimmed(host.ctx, plan, form, bindings, allowed)
+        return plainest.program if plainest else None
+    with suppress(RunFailed), engine_errors(RunFailed):
+        if len(form.program.statements) == 1 and not bindings.parameters:
+            BoundProgram(host.ctx, form.program).prepare().optimized_logical_plan()
+        return form.program
+    return None

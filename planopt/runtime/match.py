@@ -1,4 +1,4 @@
-"""A stored plan, fitted to one query: as it was stored, or made again from its steps."""
+"""A stored plan, fitted to one query: as it was stored, or made again for its literals."""
 
 from __future__ import annotations
 
@@ -15,6 +15,7 @@ from planopt.engine.lower import lower
 from planopt.engine.meaning import Meaning
 from planopt.engine.program import Planned, Program
 from planopt.plan.failures import needs_fallback
+from planopt.plan.literals import Family
 from planopt.plan.plan import Plan
 from planopt.rewrites import LIBRARY
 from planopt.rewrites.steps import Draft, Step, replay, steps_from_json
@@ -78,7 +79,7 @@ class Match:
 
     def changed_files(self, ctx: SessionContext, tables: SessionContext) -> Miss | None:
         """A tested plan holds for the files that it was verified on, and so does a saved one."""
-        if self.winner.level == Level.PROVED and self.winner.words != SAVED_PLAN:
+        if self.winner.level != Level.TESTED and self.winner.words != SAVED_PLAN:
             return None
         if self.winner.files.startswith(UNSEEN):
             cause = "it is only tested, and a change to a table that is no file would not show"
@@ -98,13 +99,23 @@ def own_match(stored: Stored, meaning: Meaning) -> Match | Miss:
 
 def replayed(stored: Stored, meaning: Meaning, group: str | None, fragile: bool) -> Match | None:
     """Without `fragile`, the steps that cost much on more rows are left out."""
-    steps = steps_of(stored.winner, meaning.plan)
-    kept = [step for step in steps or () if fragile or not LIBRARY[step.rewrite].fragile]
-    draft = None if steps is None else replay(meaning.plan, kept)
+    if family := family_of(stored.winner):
+        plan = family.plan_for(meaning.plan, meaning.declared)
+        draft = Draft(plan) if plan else None
+    else:
+        steps = steps_of(stored.winner, meaning.plan)
+        kept = [step for step in steps or () if fragile or not LIBRARY[step.rewrite].fragile]
+        draft = None if steps is None else replay(meaning.plan, kept)
     if draft is None:
         return None
     program = replace(lower(draft.plan), may_add_errors=needs_fallback(meaning.plan, draft.plan))
     return Match(stored, meaning, program, group, draft, meaning.schema)
+
+
+def family_of(winner: Winner) -> Family | None:
+    accepted = winner.level == Level.ACCEPTED and winner.semantics == SEMANTICS
+    family = accepted and winner.evidence["family"]
+    return Family(**family) if family else None
 
 
 def steps_of(winner: Winner, plan: Plan) -> tuple[Step, ...] | None:

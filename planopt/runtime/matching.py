@@ -21,7 +21,7 @@ from planopt.engine.sizes import Change, change_of
 from planopt.errors import InvalidPlan, Unsupported
 from planopt.plan.document import to_document
 from planopt.plan.plan import Plan
-from planopt.runtime.match import Match, Miss, Reason, own_match, replayed
+from planopt.runtime.match import Match, Miss, Reason, family_of, own_match, replayed
 from planopt.runtime.plans import shown_state
 from planopt.runtime.shelf import Stored
 from planopt.store.records import Withheld
@@ -57,10 +57,14 @@ class Matcher:
         # By outline: what its last replay cost, and the doubt that the next one is any use.
         self._replays: LRUCache[str, tuple[float, int]] = LRUCache(_CACHED_MATCHES)
 
-    def match(self, asked: Asked, stock: DataFrame, patient: bool = False) -> Match | Miss:
-        """If `patient`, a replay need not pay for itself."""
+    def match(
+        self, asked: Asked, stock: DataFrame, patient: bool = False, reserves: bool = False
+    ) -> Match | Miss:
+        """If `patient`, a replay need not pay for itself. `reserves` stand in for their plans."""
         if not (plans := self._plans(asked.outline)):
             return NO_PLAN
+        if reserves:
+            plans = tuple(each.reserve or each for each in plans)
         if not any(each.winner.enabled for each in plans):
             return _set_aside(plans[0])
         if isinstance(asked, QueryText) and asked.bound and len(plans) == 1:
@@ -152,7 +156,8 @@ class Matcher:
         for each in plans:
             if each.winner.withheld == Withheld.QUARANTINED:
                 return _set_aside(each)
-        able = [each for each in plans if each.winner.enabled and each.winner.steps is not None]
+        enabled = (each for each in plans if each.winner.enabled)
+        able = [e for e in enabled if e.winner.steps is not None or family_of(e.winner)]
         if not able:
             return Miss(Reason.OTHER_LITERALS, "holds only for its own literals", plans[0])
         if isinstance(asked, QueryText) and asked.symbolic:
@@ -192,7 +197,10 @@ def _replayed(stored: Stored, meaning: Meaning, group: str, fragile: bool) -> Ma
     with suppress(InvalidPlan):  # It was tuned on another schema.
         if match := replayed(stored, meaning, group, fragile):
             return match
-    return Miss(Reason.OTHER_LITERALS, "has a step that does not apply here", stored)
+    detail = "has a step that does not apply here"
+    if family_of(stored.winner):
+        detail = f"holds only for other values of {', '.join(stored.winner.evidence['literals'])}"
+    return Miss(Reason.OTHER_LITERALS, detail, stored)
 
 
 def _after_change(stored: Stored, meaning: Meaning) -> Match | Miss:

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import atexit
 import logging
+import os
 import threading
 from dataclasses import dataclass
+from functools import cached_property
 
 from planopt.errors import StoreError
 from planopt.store import Store
@@ -50,6 +52,12 @@ class Outbox:
         self._writing = threading.Lock()
         self._store: Store | None = None
         self._last_problem = ""
+
+    @cached_property
+    def is_kept(self) -> bool:
+        """Whether the next process will know what this one has seen."""
+        writable = "://" in self._location or os.access(self._location, os.W_OK)
+        return writable and not self._is_folder
 
     def send(self, record: Record, adding: tuple[str, ...] = ()) -> None:
         """The fields `adding` are added to the stored ones."""

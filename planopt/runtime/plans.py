@@ -45,6 +45,12 @@ def describe_plan(store: Store, winner: Winner) -> dict[str, Any]:
     own = {name: getattr(winner, name) for name in shown}
     own |= {"state": shown_state(winner.state, winner.withheld, winner.stale)}
     own |= {"note": winner.note, "stale": winner.stale or None}
+    own["evidence"] = winner.evidence and {
+        k: v for k, v in winner.evidence.items() if k != "family"
+    }
+    own["reserve"] = winner.reserve and {
+        k: winner.reserve[k] for k in ("level", "summary", "speedup")
+    }
     counts = {n: getattr(usage, n) for n in ("runs", "saved_seconds", "comparisons", "failures")}
     return {"key": winner.query, "sql": query.sql, **counts, **own}
 

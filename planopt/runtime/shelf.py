@@ -7,6 +7,7 @@ import threading
 import time
 from collections.abc import MutableMapping
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import sqlalchemy as sa
 from cachetools import LRUCache
@@ -31,6 +32,11 @@ class Stored:
     winner: Winner
     usage: Usage
     variants: MutableMapping[str, Variant]
+
+    @cached_property
+    def reserve(self) -> Stored | None:
+        winner = self.winner.in_reserve()
+        return Stored(winner, self.usage, self.variants) if winner else None
 
     @property
     def most_growth(self) -> float:

@@ -12,10 +12,12 @@ from cachetools import LRUCache
 from planopt.runtime.match import Match
 from planopt.runtime.outbox import Outbox
 from planopt.store.records import PlanState, Usage, Variant, Withheld, fields_of
+from planopt.verify.verdict import Level
 
 log = logging.getLogger("planopt")
 # Under 2%, because the cost of a stock run is only known afterwards.
 SAMPLING_SHARE = 0.015
+PROBATION_SHARE, PROBATION_COMPARISONS, ADVANCED_COMPARISONS = 0.1, 20, 3
 MOST_FAILURES = 3
 _KEPT_TIMES = 3
 _SLOWER, _FAR_SLOWER = 0.95, 0.5
@@ -54,6 +56,8 @@ class Watcher:
 
     def choice(self, match: Match, variant: Variant) -> Choice:
         pinned, usage = match.winner.state == PlanState.PINNED, match.stored.usage
+        if match.winner.level == Level.ACCEPTED and self._is_on_probation(match, variant):
+            return Choice.COMPARE
         if not variant.tuned:
             return Choice.TUNED
         tuned, (seconds, ratio, then) = min(variant.tuned), _last_sample(match, variant)
@@ -93,7 +97,8 @@ class Watcher:
             self._record(match, variant, sampling_seconds=seconds)
 
     def expected_cost(self, match: Match, variant: Variant) -> float:
-        return float(min(variant.tuned, default=0) * max(_last_sample(match, variant)[1], 1))
+        seconds, ratio, _ = _last_sample(match, variant)
+        return float(min(variant.tuned) * max(ratio, 1) if variant.tuned else seconds)
 
     def failed(self, match: Match, variant: Variant, cause: str) -> None:
         """It failed where the stock plan did not."""
@@ -110,6 +115,20 @@ class Watcher:
         log.error("the plan for %s is quarantined: beside the stock plan, %s", name, difference)
         self._outbox.withhold(match.winner, Withheld.QUARANTINED, difference)
 
+    def _is_on_probation(self, match: Match, variant: Variant) -> bool:
+        """An accepted plan gets a larger share at first, and an advance for new data."""
+        usage, speedup = match.stored.usage, match.winner.speedup
+        if usage.comparisons >= PROBATION_COMPARISONS:
+            return False
+        stock = speedup["before_seconds"]
+        credit = usage.seconds * PROBATION_SHARE - usage.sampling_seconds
+        if credit >= stock or not self._outbox.is_kept:
+            return bool(credit >= stock)
+        if credit + stock * ADVANCED_COMPARISONS < stock / 2:
+            return False
+        other_literals = match.group is not None and not variant.stock
+        return other_literals or self._data_bytes(match) != _last_sample(match, variant)[2]
+
     def _add_sample(self, match: Match, variant: Variant, sample: list[float]) -> None:
         variant.stock = [*variant.stock, sample][-_KEPT_TIMES:]
         if sample[1] >= _SLOWER or match.winner.state == PlanState.PINNED:
@@ -124,6 +143,7 @@ class Watcher:
 
     def _record(self, match: Match, variant: Variant, **counts: float) -> None:
         usage = match.stored.usage
+        usage.comparisons += int(counts.get("comparisons", 0))
         usage.seconds += counts.get("seconds", 0)
         usage.sampling_seconds += counts.get("sampling_seconds", 0)
         self._outbox.send(Usage(query=variant.query, **counts), _COUNTS)  # type: ignore[arg-type]

@@ -47,7 +47,10 @@ class PlanBody(QueryBody):
 class PatchBody(PlanBody):
     model_config = ConfigDict(json_schema_extra={"examples": [{"sql": _SQL, "patch": _PATCH}]})
 
-    patch: list[dict[str, Any]] | dict[str, Any]
+    patch: list[dict[str, Any]] | dict[str, Any] | None = None
+    rewrite: Annotated[str, Field(max_length=MAX_SQL_BYTES)] | None = Field(
+        None, description="The query, rewritten in SQL, in place of a patch."
+    )
 
 
 class Suggestion(BaseModel):

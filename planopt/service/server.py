@@ -85,7 +85,7 @@ def create_app(
     for kind in (PlanoptError, HTTPException, RequestValidationError):
         app.add_exception_handler(kind, _as_problem)
     app.include_router(tuning_routes(store, suggestions, desk))
-    app.include_router(store_routes(store))
+    app.include_router(store_routes(store, bool(token)))
     app.mount("/static", StaticFiles(directory=_STATIC))
 
     @app.get("/", include_in_schema=False)

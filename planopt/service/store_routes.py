@@ -1,9 +1,9 @@
-"""The endpoints that read the store: plans, sessions, rule candidates, memory and reports."""
+"""The endpoints about the store: plans, sessions, rule candidates, memory and reports."""
 
 import threading
 from typing import Any, Literal
 
-from fastapi import APIRouter, Response
+from fastapi import APIRouter, HTTPException, Response
 
 from planopt.memory import journal
 from planopt.memory.health import health
@@ -11,6 +11,7 @@ from planopt.report import pictures
 from planopt.report.data import Entry, Report, Timing
 from planopt.report.write import render
 from planopt.rules.mining import RuleCandidate, mine
+from planopt.runtime.accepting import accept, take_back
 from planopt.runtime.plans import describe_plan, list_plans
 from planopt.service.paging import Id, Paging, found
 from planopt.service.schemas import Page
@@ -23,7 +24,7 @@ _MEDIA_TYPES = {"json": "application/json", "md": "text/markdown", "html": "text
 _REPORT_POLICY = {"Content-Security-Policy": "default-src 'none'; style-src 'unsafe-inline'"}
 
 
-def store_routes(store: Store) -> APIRouter:
+def store_routes(store: Store, has_token: bool) -> APIRouter:
     router = APIRouter(prefix="/v1")
     drawing = threading.Lock()  # Neither Graphviz nor matplotlib is safe on several threads.
 
@@ -35,6 +36,22 @@ def store_routes(store: Store) -> APIRouter:
     @router.get("/plans/{id}")
     def plan(id: Id) -> dict[str, Any]:
         return describe_plan(store, found(store.get(Winner, query=id)))
+
+    @router.post("/plans/{id}/accept")
+    def accept_plan(id: Id) -> dict[str, Any]:
+        """Let a tested plan run on any data. Only a server with a token takes this."""
+        accept(store, decided(id))
+        return plan(id)
+
+    @router.delete("/plans/{id}/accept")
+    def undo_accept(id: Id) -> dict[str, Any]:
+        take_back(store, decided(id))
+        return plan(id)
+
+    def decided(key: str) -> Winner:
+        if not has_token:
+            raise HTTPException(403, "accepting needs a token: start with PLANOPT_TOKEN set")
+        return found(store.get(Winner, query=key))
 
     @router.get("/plans/{id}/pictures")
     def plan_pictures(id: Id) -> dict[str, str]:

@@ -101,17 +101,14 @@ class Suggestions:
     def _stamp(self, keys: list[str]) -> object:
         return sorted(map(tuple, self._store.rows(_STAMPS, {"keys": keys})))
 
-    def _tuned(self, identity: Identity, found: export_tasks.Exported) -> Suggestion | None:
-        winner = self._store.get(Winner, query=found.winner)
-        if winner is None:
-            return None
+    def _tuned(self, identity: Identity, found: export_tasks.Exported) -> Suggestion:
         return Suggestion(
-            key=winner.query,
+            key=found.winner,
             status=Status.TUNED,
-            reason=winner.summary,
-            level=Level(winner.level),
-            speedup=winner.speedup,
-            replayed=winner.query != identity.key,
+            reason=found.summary,
+            level=found.level,
+            speedup=found.speedup,
+            replayed=found.winner != identity.key,
             patch=found.patch,
             sql=found.sql,
         )

@@ -13,7 +13,7 @@ from fastapi import APIRouter, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import StreamingResponse
 
-from planopt.desk import Desk, Tried
+from planopt.desk import Desk, Tried, edit_of
 from planopt.service import jobs
 from planopt.service.paging import Id, Paging, found
 from planopt.service.schemas import JobView, Page, PatchBody, PlanBody, QueryBody, Suggestion
@@ -58,9 +58,9 @@ def tuning_routes(store: Store, suggestions: Suggestions, desk: Desk) -> APIRout
 
     @router.post("/trials")
     def try_patch(body: PatchBody) -> list[Tried]:
-        """Put your own patch, or each candidate of a reply, through the gates."""
+        """Put your own patch or SQL, or each candidate of a reply, through the gates."""
         with _admitted(running, f"{MOST_RUNNING} queries are waiting to run"), runner:
-            return desk.try_patch(body.query(), body.patch, body.best)
+            return desk.try_patch(body.query(), edit_of(body.patch, body.rewrite), body.best)
 
     @router.get("/jobs")
     def list_jobs(page: Paging) -> Page[JobView]:

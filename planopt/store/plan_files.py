@@ -14,7 +14,7 @@ from planopt.store.records import PlanState, QueryRecord, Record, Winner, fields
 
 FORMAT, SUFFIX = 1, ".plan.json"
 # A reviewer reads these first.
-_FIRST = ("name", "state", "level", "summary", "sql", "speedup", "steps", "patch")
+_FIRST = ("name", "state", "level", "summary", "sql", "speedup", "evidence", "steps", "patch")
 # They change while a plan stays the same.
 _LEFT_OUT = ("changed", "stale")
 

@@ -10,7 +10,7 @@ from typing import Annotated, Any, ClassVar
 import sqlalchemy as sa
 from sqlalchemy.orm import DeclarativeBase, Mapped, MappedAsDataclass, mapped_column
 
-REVISION = "0002"
+REVISION = "0003"
 
 Key = Annotated[str, mapped_column(primary_key=True)]
 Indexed = Annotated[str, mapped_column(index=True)]
@@ -93,7 +93,8 @@ class Winner(Dated, Record):
 
     `meaning` and `program` hold only under the version `semantics`; `steps` hold under any.
     `sizes` says what its filters kept. `note` is the cause of `withheld`, and `stale` why it
-    last did not apply to its own query.
+    last did not apply to its own query. One that is not proved has `evidence`, and perhaps a
+    `reserve`: the `PLAN_FIELDS` of a slower plan, which runs where this one may not.
     """
 
     __tablename__ = "winners"
@@ -119,10 +120,19 @@ class Winner(Dated, Record):
     note: Mapped[str] = mapped_column(default="")
     stale: Mapped[str] = mapped_column(default="")
     changed: Mapped[float] = mapped_column(default_factory=time.time, onupdate=time.time)
+    evidence: Mapped[Json] = mapped_column(default=None)
+    reserve: Mapped[Json] = mapped_column(default=None)
 
     @property
     def enabled(self) -> bool:
         return self.state in (PlanState.ACTIVE, PlanState.PINNED) and not self.withheld
+
+    def in_reserve(self) -> "Winner | None":
+        own = self.reserve and fields_of(self) | self.reserve | {"reserve": None, "stale": ""}
+        return Winner(**own) if own else None
+
+
+PLAN_FIELDS = ("level", "summary", "patch", "steps", "program", "speedup", "sizes", "evidence")
 
 
 class Usage(Record):

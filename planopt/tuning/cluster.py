@@ -21,6 +21,7 @@ from planopt.tuning.request import Options, Request
 from planopt.tuning.result import Result, Status
 from planopt.tuning.tuner import Tuner
 
+WAIT_SECONDS = 10
 Rows = dict[type[rec.Record], list[dict[str, Any]]]
 _RETURNED = (rec.QueryRecord, rec.TrialRecord, rec.ResultRecord, rec.Winner, rec.Credit, rec.Lesson)
 
@@ -38,14 +39,23 @@ def run_on_cluster(
         client = distributed.Client(options.cluster, timeout=10, set_as_default=False)
     except (OSError, ValueError) as error:
         raise InputError(f"cannot reach the cluster at {options.cluster}: {error}") from None
-    with client:
+    with client, client.as_current():
         numbers = {
             client.submit(_tune, source, query, options, _known(store, query), pure=False): number
             for number, query in enumerate(request.queries)
             if number not in journal.state.done
         }
-        for future in distributed.as_completed(numbers, loop=client.loop):
-            number = numbers[future]
+        while numbers:
+            try:
+                done, _ = distributed.wait([*numbers], WAIT_SECONDS, "FIRST_COMPLETED")
+            except TimeoutError:
+                if client.nthreads():
+                    continue
+                raise InputError(
+                    f"the cluster at {options.cluster} has no workers: start one, and run"
+                    " `planopt resume`"
+                ) from None
+            number = numbers.pop(future := done.pop())
             query = request.queries[number]
             try:
                 result, rows = future.result()

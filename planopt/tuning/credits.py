@@ -6,6 +6,7 @@ from collections.abc import Collection
 from dataclasses import asdict, dataclass
 
 from planopt.memory.features import work_of
+from planopt.memory.shapes import REWRITE, shape_undone
 from planopt.plan.document import to_document
 from planopt.plan.patch import apply_patch, diff
 from planopt.plan.plan import Plan
@@ -14,7 +15,7 @@ from planopt.propose.ablation import FREE_FORM, free_form_parts, library_base
 from planopt.rewrites import STRUCTURAL
 from planopt.store.records import Credit
 from planopt.tuning.study import Study
-from planopt.verify.verdict import Verdict
+from planopt.verify.verdict import Level, Verdict
 
 _STRUCTURAL = frozenset(rewrite.name for rewrite in STRUCTURAL)
 
@@ -59,7 +60,31 @@ def credits_of(study: Study, won: bool) -> list[Credit]:
                 example={"document": document, "patch": patch, "template": template},
             )
         )
-    return credits
+    return credits + (rewrite_credits(study) if won else [])
+
+
+def rewrite_credits(study: Study) -> list[Credit]:
+    """For a winner with a new structure: its gain over what the library alone had reached."""
+    best, original = study.best, study.original
+    led = next((t for t in study.trials if t.candidate and t.candidate.plan is best.plan), None)
+    if not (best.structure and led and led.proposal.origin):
+        return []
+    shape = shape_undone(original, study.facts(original), best.structure)
+    proved = study.fastest_at(Level.PROVED)
+    before = study.runs.seconds(proved.plan) if proved else study.native_seconds
+    document, patch = to_document(original), diff(original, best.structure)
+    sql = {"before": study.sql, "after": study.readable(best.structure), "reason": best.reason}
+    template = asdict(Template.of(document, patch))
+    facts = [(plan, study.facts(plan)) for plan in (original, best.plan)]
+    credit = Credit(
+        query=study.key,
+        edit=f"{REWRITE}{shape}",
+        gain=before / best.seconds,
+        in_winner=True,
+        measures=[work_of(plan, each) if each else None for plan, each in facts],
+        example={"document": document, "patch": patch, "template": template, "sql": sql},
+    )
+    return [credit] if shape else []
 
 
 def _without(
@@ -79,6 +104,8 @@ def _by_edits(study: Study) -> dict[frozenset[str], _Timed]:
     timed = {frozenset[str](): _Timed(study.original, study.runs.times[study.runs.stock])}
     for trial in study.trials:
         edits, proposal = trial.proposal.edits, trial.proposal
+        if proposal.origin and proposal.steps is None:
+            continue
         if trial.candidate:
             run = _Timed(trial.candidate.plan, study.runs.times[trial.candidate.plan])
             if trial.candidate.steps is None and base.edits is not None:

@@ -4,30 +4,21 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from planopt.engine.worker import Worker
 from planopt.errors import InvalidPlan, RewriteFault
-from planopt.plan.normal_form import same_meaning
+from planopt.plan.canonical import same_meaning
 from planopt.plan.patch import apply_patch
 from planopt.plan.plan import Plan
 from planopt.propose.proposer import Candidate, Proposal
 from planopt.rewrites.steps import Step, replay
-from planopt.tuning import tasks
-from planopt.tuning.budget import MOST_BUDGET
-from planopt.tuning.runs import Runs
-from planopt.verify.losses import lost
-from planopt.verify.verdict import Level, Verdict
-
-
-class Refused(Exception):
-    def __init__(self, verdict: Verdict, detail: str) -> None:
-        super().__init__(detail)
-        self.verdict = verdict
+from planopt.tuning.runs import Runs, WrongRows
+from planopt.tuning.trust import FEW_DATABASES, MORE_DATABASES, Trust
+from planopt.verify.verdict import Level, Refused, Verdict
 
 
 class Gates:
-    def __init__(self, worker: Worker, runs: Runs, original: Plan) -> None:
-        self._worker = worker
+    def __init__(self, runs: Runs, trust: Trust, original: Plan) -> None:
         self._runs = runs
+        self._trust = trust
         self._original = original
 
     def admit(self, proposal: Proposal, earlier: Sequence[Candidate], limit: float) -> Candidate:
@@ -35,13 +26,22 @@ class Gates:
         plan = self._patched(proposal)
         if any(candidate.plan == plan for candidate in earlier):
             raise Refused(Verdict.REPEATED, "this plan has been tried already")
-        steps = self._confirmed_steps(proposal, plan)
+        steps = _confirmed(self._original, proposal.steps, plan)
+        varied = proposal.origin and _confirmed(proposal.origin, proposal.origin_steps, plan)
+        structure = proposal.origin if proposal.origin and varied is not None else plan
         proved = [self._original, *(each.plan for each in earlier if each.level is Level.PROVED)]
-        if steps is not None or any(same_meaning(each, plan) for each in proved):
-            level, seconds = Level.PROVED, self._runs.run(plan, limit, compare=True)
-        else:
-            level, seconds = Level.TESTED, self._test(plan, limit)
-        return Candidate(plan, level, seconds, steps, proposal.reason, proposal.edits)
+        if steps is not None or any(same_meaning(each, structure) for each in proved):
+            seconds = self._runs.run(plan, limit, compare=True)
+            return Candidate(plan, Level.PROVED, seconds, steps, proposal.reason, proposal.edits)
+        level = self._trust.test(structure, FEW_DATABASES).level
+        self._runs.unproved.add(plan)
+        try:
+            seconds = self._runs.run(plan, limit, compare=True)
+        except WrongRows as error:
+            self._runs.check_baseline()
+            self._trust.test(structure, MORE_DATABASES)
+            raise WrongRows(f"on the real tables {error}, though on no generated one") from None
+        return Candidate(plan, level, seconds, None, proposal.reason, proposal.edits, structure)
 
     def _patched(self, proposal: Proposal) -> Plan:
         if proposal.error:
@@ -51,18 +51,10 @@ class Gates:
         except InvalidPlan as error:
             raise Refused(Verdict.INVALID, str(error)) from None
 
-    def _confirmed_steps(self, proposal: Proposal, plan: Plan) -> tuple[Step, ...] | None:
-        try:
-            draft = None if proposal.steps is None else replay(self._original, proposal.steps)
-        except (InvalidPlan, RewriteFault) as error:
-            raise Refused(Verdict.FAILED, str(error)) from None
-        return draft.steps if draft and draft.plan == plan else None
 
-    def _test(self, plan: Plan, limit: float) -> float:
-        if loss := lost(self._original, plan):
-            raise Refused(Verdict.WRONG, loss)
-        self._runs.unproved.add(plan)
-        seconds = self._runs.run(plan, limit, compare=True)
-        if found := self._worker.call(MOST_BUDGET, tasks.counterexample, self._original, plan):
-            raise Refused(Verdict.WRONG, found)
-        return seconds
+def _confirmed(start: Plan, steps: tuple[Step, ...] | None, plan: Plan) -> tuple[Step, ...] | None:
+    try:
+        draft = None if steps is None else replay(start, steps)
+    except (InvalidPlan, RewriteFault) as error:
+        raise Refused(Verdict.FAILED, str(error)) from None
+    return draft.steps if draft and draft.plan == plan else None

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import secrets
+from collections.abc import Sequence
 from dataclasses import asdict, replace
 
 from planopt.engine.identity import SEMANTICS, Identity
@@ -14,14 +15,26 @@ from planopt.plan.document import to_document
 from planopt.plan.failures import needs_fallback
 from planopt.plan.patch import apply_patch, diff
 from planopt.propose.proposer import Candidate, Proposal, Trial
+from planopt.propose.routes import route_to
 from planopt.rewrites.steps import steps_from_json, steps_to_json
 from planopt.store import Store
-from planopt.store.records import PlanState, QueryRecord, TrialRecord, Variant, Winner, Withheld
+from planopt.store.records import (
+    PLAN_FIELDS,
+    Credit,
+    PlanState,
+    QueryRecord,
+    TrialRecord,
+    Variant,
+    Winner,
+    Withheld,
+)
 from planopt.store.succession import hand_over, stored_winner
 from planopt.tuning.queries import Query
 from planopt.tuning.study import Study
 from planopt.verify.timing import Speedup
 from planopt.verify.verdict import Level, Verdict
+
+_RESERVE_LEVELS = {Level.TESTED: (Level.PROVED, Level.ACCEPTED), Level.ACCEPTED: (Level.PROVED,)}
 
 
 class Ledger:
@@ -103,7 +116,8 @@ class Ledger:
                 except InvalidPlan:
                     continue
                 level = Level(record.level)
-                found = Candidate(plan, level, record.seconds, steps, record.reason, edits)
+                known = record.seconds, steps, record.reason, edits
+                found = Candidate(plan, level, *known, None if level is Level.PROVED else plan)
                 measured = zip(plan.nodes, body["facts"], strict=True)
                 facts = {node: Facts(**each) for node, each in measured if each}
             figures = found, record.spent_seconds, body["saved_seconds"]
@@ -111,6 +125,28 @@ class Ledger:
                 record.proposer, proposal, Verdict(record.verdict), record.detail, *figures
             )
             study.restore(key.partition("/")[2], trial, facts)
+
+    def confirmed(self, candidate: Candidate, speedup: Speedup) -> Winner:
+        """One that is not proved keeps the best plan of a higher level, for where it cannot run."""
+        study, winner = self._study, self._explained(candidate, speedup)
+        levels = _RESERVE_LEVELS.get(candidate.level, ())
+        other = study.fastest_at(*levels)
+        if other and (gain := study.confirm(other)) and gain.significant:
+            reserve = self._explained(other, gain)
+            winner.reserve = {name: getattr(reserve, name) for name in PLAN_FIELDS}
+        return winner
+
+    def _explained(self, candidate: Candidate, speedup: Speedup) -> Winner:
+        """With its evidence, or with the steps that fit it to other literals."""
+        study = self._study
+        if candidate.structure:
+            evidence = study.trust.evidence(candidate.structure, candidate.plan)
+            winner = self.winner(candidate, speedup)
+            winner.evidence, winner.sizes = asdict(evidence), evidence.family and study.sizes()
+            return winner
+        if candidate.steps is None and (route := route_to(study.original, candidate.plan)):
+            candidate = replace(candidate, steps=route.steps)
+        return self.winner(candidate, speedup)
 
     def winner(self, candidate: Candidate, speedup: Speedup) -> Winner:
         """What a user disabled stays disabled, and what gave other rows stays quarantined."""
@@ -139,7 +175,7 @@ class Ledger:
             winner.withheld, winner.note = stored.withheld, stored.note
         return winner
 
-    def keep(self, winner: Winner) -> bool:
+    def keep(self, winner: Winner, credits: Sequence[Credit] = ()) -> bool:
         """False if another plan is pinned."""
         study, stored = self._study, self._stored()
         if stored and stored.state == PlanState.PINNED:
@@ -148,6 +184,7 @@ class Ledger:
                 return False
         with self._store.transaction():
             self._store.put(winner)
+            self._store.put(*credits)
             self._store.delete(Variant, query=study.key)
             hand_over(self._store, study.identity, study.lifted.query.stored_key, winner.name)
         return True

@@ -48,12 +48,12 @@ class Race:
         reserve = min(pairs * (stock + self.best.seconds), self._budget.seconds * 0.4)
         return self._budget.left - reserve > self.best.seconds
 
-    def beats_best(self, plan: Plan) -> bool:
+    def beats_best(self, candidate: Candidate) -> bool:
         """One run settles a clear case. A close one gets a short race; only `confirm` is final.
 
         Noise only ever adds time, most of all in a plan's first run, so minima are compared.
         """
-        incumbent, run = self._incumbent, self._runs.run
+        plan, incumbent, run = candidate.plan, self._incumbent, self._runs.run
         ours, theirs = self._runs.times[plan], self._runs.times[incumbent]
         affordable = self._budget.seconds / 10 / (ours[0] + theirs[-1])
         hopeful = min(theirs[-3:]) / self._runs.warm_seconds > _HOPELESS
@@ -65,6 +65,9 @@ class Race:
                 break
             timed_pair(lambda: run(incumbent), lambda: run(plan), number)
             ratio = min(theirs[-len(ours) :]) / min(ours)
+        lasts = self._leader.plan is not self._original and self._leader.level is not Level.TESTED
+        if lasts and candidate.level is Level.TESTED:  # It will cost a person's time.
+            return ratio > _CLEARLY_FASTER
         return ratio > _needed_gain(self._leader.plan, plan)
 
     def confirm(self, candidate: Candidate) -> Speedup | None:

@@ -13,6 +13,7 @@ from planopt.errors import InputError
 from planopt.memory.journal import Journal, summaries
 from planopt.store import Store
 from planopt.tuning import schedule
+from planopt.tuning.budget import MOST_BUDGET
 from planopt.tuning.queries import Query
 from planopt.tuning.request import Options, Request
 from planopt.tuning.result import Result, Status
@@ -92,7 +93,11 @@ class Session:
             yield query, result
 
     def _waiting(self, worker: Worker) -> list[schedule.Slot]:
-        queries, total = self.request.queries, self.request.options.total_budget
+        queries, options = self.request.queries, self.request.options
+        total = options.total_budget
+        # The cost limit may end the calls early, so those with most room are asked about first.
+        if total is None and options.model and not options.model.replay and len(queries) > 1:
+            total = MOST_BUDGET * len(queries)
         if total is not None and self.journal.read("order") is None:
             self.journal.append("order", "order", schedule.survey(worker, queries, total))
         order = self.journal.read("order") or [[number] for number in range(len(queries))]

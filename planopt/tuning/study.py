@@ -5,25 +5,29 @@ from __future__ import annotations
 import time
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 from planopt.engine.profile import Profile
 from planopt.engine.sizes import Sizes
 from planopt.engine.worker import Worker
-from planopt.errors import RunFailed, RunStopped, RunTimedOut
+from planopt.errors import InvalidPlan, RunFailed, RunStopped, RunTimedOut
 from planopt.memory.features import Features
 from planopt.memory.recall import Advice, Recall
 from planopt.plan.plan import Plan
 from planopt.propose.proposer import Candidate, Proposal, Trial
-from planopt.tuning import tasks
+from planopt.tuning import rewrite_tasks, tasks
 from planopt.tuning.budget import MOST_BUDGET, Budget
-from planopt.tuning.gates import Gates, Refused
+from planopt.tuning.gates import Gates
 from planopt.tuning.race import QUICK_SECONDS, Race
 from planopt.tuning.runs import Runs, WrongRows
+from planopt.tuning.trust import MANY_DATABASES, Trust
 from planopt.verify.timing import Speedup
-from planopt.verify.verdict import Verdict
+from planopt.verify.verdict import Level, Refused, Verdict
 
 Probes = dict[Plan, Mapping[str, Any]]
+_LEADERS, _FAR_BEHIND = 3, 3
+_LIFTING_SECONDS = 30
 
 
 class Study:
@@ -47,6 +51,7 @@ class Study:
         self.lifted = lifted
         self.identity = lifted.identity
         self.key = lifted.identity.key
+        self.name = lifted.query.name
         self.original = lifted.plan
         self.is_saved_plan = lifted.query.saved is not None
         self.runs = Runs(worker, lifted, max(budget or 0, MOST_BUDGET))
@@ -54,7 +59,8 @@ class Study:
             self.runs.check_baseline()
         self.budget.fit(self.native_seconds)
         self.race = Race(self.runs, self.budget, self.original)
-        self._gates = Gates(worker, self.runs, self.original)
+        self.trust = Trust(worker, lifted, self.budget)
+        self._gates = Gates(self.runs, self.trust, self.original)
         self._floor = self.runs.in_engine(self.runs.generous_limit * 3, tasks.floor, lifted)
         floor_share = self.floor_seconds / self.native_seconds
         self.features = Features.of(self.original, self.facts(self.original), floor_share)
@@ -63,6 +69,18 @@ class Study:
     @property
     def best(self) -> Candidate:
         return self.race.best
+
+    @property
+    def leaders(self) -> list[Candidate]:
+        by_structure = {self.best.structure: self.best}
+        for candidate in self._fastest_first():
+            by_structure.setdefault(candidate.structure, candidate)
+        near = (c for c in by_structure.values() if c.seconds <= self.best.seconds * _FAR_BEHIND)
+        return list(near)[:_LEADERS]
+
+    @cached_property
+    def sql(self) -> str:
+        return self._worker.call(MOST_BUDGET, rewrite_tasks.query_sql, self.lifted)
 
     @property
     def native_seconds(self) -> float:
@@ -110,6 +128,18 @@ class Study:
                 self.budget.probe_seconds += time.monotonic() - started
         return self._probes.get(plan)
 
+    def lift(self, sql: str) -> Plan:
+        try:
+            return self._worker.call(_LIFTING_SECONDS, rewrite_tasks.lift, self.lifted, sql)
+        except RunFailed as error:
+            raise InvalidPlan(f"it cannot be planned: {error.public}") from None
+
+    def fastest_at(self, *levels: Level) -> Candidate | None:
+        """The last one of these levels to lead, or else the fastest that beat stock."""
+        led = [t.candidate for t in self.trials if t.candidate and t.verdict is Verdict.FASTER]
+        ranked = (*reversed(led), *self._fastest_first())
+        return next((candidate for candidate in ranked if candidate.level in levels), None)
+
     def tell(self, proposer: str, proposal: Proposal) -> Trial:
         """Put a proposal through the gates. One that beats the best plan becomes the best."""
         started = time.monotonic()
@@ -142,6 +172,17 @@ class Study:
             self._probes.clear()
             raise RunStopped("its files changed while it was being tuned")
 
+    def readable(self, plan: Plan) -> str:
+        return self._worker.call(MOST_BUDGET, rewrite_tasks.readable, plan)
+
+    def _fastest_first(self) -> list[Candidate]:
+        """Those that beat stock, and that no later test has refuted."""
+        found = (trial.candidate for trial in self.trials if trial.candidate)
+        timed = (replace(each, seconds=self.runs.seconds(each.plan)) for each in found)
+        standing = (c for c in timed if not (c.structure and self.trust.is_refused(c.structure)))
+        faster = (candidate for candidate in standing if candidate.seconds < self.native_seconds)
+        return sorted(faster, key=lambda candidate: candidate.seconds)
+
     def _add(self, key: str, trial: Trial) -> None:
         self.trials.append(trial)
         self._outcomes[key] = trial
@@ -152,7 +193,9 @@ class Study:
         earlier = [trial.candidate for trial in self.trials if trial.candidate]
         try:
             found = self._gates.admit(proposal, earlier, self.race.trial_limit)
-            verdict = Verdict.FASTER if self.race.beats_best(found.plan) else Verdict.NOT_FASTER
+            verdict = Verdict.FASTER if self.race.beats_best(found) else Verdict.NOT_FASTER
+            if found.structure and verdict is Verdict.FASTER:
+                self.trust.test(found.structure, MANY_DATABASES)
         except Refused as refusal:
             return refusal.verdict, str(refusal), None
         except WrongRows as error:

@@ -17,17 +17,18 @@ from planopt.engine.files import UNSEEN, data_bytes, files_digest
 from planopt.engine.floor import scan_floor
 from planopt.engine.identity import Identity
 from planopt.engine.kept_parts import frame_of
-from planopt.engine.lift_query import lift_saved, lift_with_sides
+from planopt.engine.lift_query import lift_saved, with_stock_sides
 from planopt.engine.lower import lower
+from planopt.engine.meaning import Meaning
 from planopt.engine.profile import Profile, Profiler, profile_frame
 from planopt.engine.program import as_table, collect, table_of
 from planopt.engine.query_text import QueryText
 from planopt.engine.saved import run_saved
-from planopt.engine.session import forget_listings, session_options
+from planopt.engine.session import engine_errors, forget_listings, session_options
 from planopt.engine.sizes import Sizes, sizes_of
 from planopt.engine.source import Tables
 from planopt.engine.worker import Host
-from planopt.errors import InputError
+from planopt.errors import InputError, Unsupported
 from planopt.plan.plan import Plan
 from planopt.plan.volatile import is_steady, steadied
 from planopt.tuning.queries import Query
@@ -40,7 +41,8 @@ _KEPT_PROGRAMS = 8
 @dataclass(frozen=True)
 class Lifted:
     """For a saved plan, `query.sql` is the unedited lowered plan. The plan `has_stock_sides`
-    if its joins build as stock's do. Runs read the clock at `instant`, as the first one did."""
+    if its joins build as stock's do. Runs read the clock at `instant`, as the first one did.
+    `written` and `declared` are the plan and the types of its `Meaning`."""
 
     query: Query
     plan: Plan
@@ -48,6 +50,8 @@ class Lifted:
     files: str
     data_bytes: int
     has_stock_sides: bool
+    written: Plan
+    declared: str
     instant: int = 0
 
 
@@ -71,11 +75,15 @@ def lift(tables: Tables, query: Query) -> Lifted:
     identity = identify(tables, query)
     if query.saved is not None:
         plan, sides = lift_saved(tables.ctx, query.saved), True
+        meaning = Meaning(plan, None, identity.meaning)
         query = replace(query, sql=lower(plan).statements[0].sql)
     else:
-        plan, sides = lift_with_sides(tables.ctx, query.sql, tables.meanings)
+        frame = tables.frame(query.sql)
+        with engine_errors(Unsupported):
+            meaning = tables.meanings.of(QueryText(query.sql), frame)
+        plan, sides = with_stock_sides(tables.ctx, meaning.plan, frame)
     stored = _files(tables, plan), data_bytes(tables.ctx, plan.table_paths)
-    return Lifted(query, plan, identity, *stored, sides)
+    return Lifted(query, plan, identity, *stored, sides, meaning.plan, meaning.declared)
 
 
 def files(host: Host, plan: Plan) -> str:
@@ -167,12 +175,6 @@ def survey(host: Host, query: Query) -> tuple[float, float]:
     """The seconds of one stock run, and of the scan floor."""
     lifted = lift(host, query)
     return _run_stock(host, lifted)[0], floor(host, lifted)
-
-
-def counterexample(host: Host, original: Plan, patched: Plan) -> str | None:
-    from planopt.verify import small_databases  # Slow to import, and a restart must be quick.
-
-    return small_databases.counterexample(host.ctx, original, patched)
 
 
 def _run_stock(host: Host, lifted: Lifted) -> tuple[float, pa.Table]:

@@ -4,20 +4,23 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, TypeVar
 
 from datafusion import SessionContext
 
-from planopt.engine.identity import Identity
+from planopt.engine.identity import SEMANTICS, Identity
 from planopt.engine.source import Tables
 from planopt.engine.worker import Worker
-from planopt.errors import InputError, RunFailed, Unsupported
+from planopt.errors import InputError, InvalidPlan, RunFailed, Unsupported
 from planopt.memory.journal import Journal
 from planopt.memory.playbook import learn
 from planopt.memory.recall import Recall
-from planopt.plan.patch import diff
+from planopt.memory.shapes import REWRITE
+from planopt.plan.patch import diff, patched_document
+from planopt.plan.validate import from_document
 from planopt.propose.proposer import Proposer, Trial
 from planopt.store import Store
 from planopt.store.records import Credit, ResultRecord, Winner
@@ -28,7 +31,9 @@ from planopt.tuning.ledger import Ledger, demote
 from planopt.tuning.queries import Query
 from planopt.tuning.result import Measured, Result, Status
 from planopt.tuning.study import Probes, Study
-from planopt.verify.verdict import Verdict
+from planopt.tuning.trust import MANY_DATABASES
+from planopt.verify.timing import Speedup
+from planopt.verify.verdict import Evidence, Level, Refused, Verdict
 
 T = TypeVar("T")
 Progress = Callable[[Study, Trial | None], None]
@@ -83,12 +88,13 @@ class Tuner:
             except KeyboardInterrupt:
                 self.interrupted = True
                 result = _conclusion(study, detailed)
-            winner = ledger.winner(study.best, result.speedup) if result.speedup else None
+            winner = ledger.confirmed(study.best, result.speedup) if result.speedup else None
             if winner and winner.withheld:
                 summary = f"{result.summary}; {winner.withheld} until `planopt plans enable`"
                 result = replace(result, summary=summary)
+            credits = [] if self.interrupted else credits_of(study, won=winner is not None)
             with self.store.transaction():
-                self._remember(study, ledger, winner)
+                self._remember(study, ledger, winner, credits)
                 return self.finish(number, result, identity)
         except (Unsupported, RecursionError) as error:
             reason = error if isinstance(error, Unsupported) else "it is nested too deeply"
@@ -101,7 +107,15 @@ class Tuner:
 
     def study(self, query: Query, budget: float | None = None) -> Study:
         lifted = self._on_tables(tasks.lift, query)
-        return Study(self.worker, lifted, budget, self.probes, self._recall)
+        study = Study(self.worker, lifted, budget, self.probes, self._recall)
+        stored = self.store.get(Winner, query=study.key, semantics=SEMANTICS)
+        for winner in (stored, stored.in_reserve()) if stored else ():
+            if winner and winner.evidence:
+                with suppress(InvalidPlan):  # A new column has taken one of its names.
+                    document = patched_document(winner.document, winner.patch)
+                    plan = from_document(document, study.original.tables)
+                    study.trust.remember(plan, Level(winner.level), Evidence(**winner.evidence))
+        return study
 
     def finish(self, number: int, result: Result, identity: Identity | None = None) -> Result:
         """An interrupted query stays open, for `resume`."""
@@ -137,15 +151,16 @@ class Tuner:
                     ledger.add_trial(trial)
                     self._progress(study, trial)
 
-    def _remember(self, study: Study, ledger: Ledger, winner: Winner | None) -> None:
+    def _remember(
+        self, study: Study, ledger: Ledger, winner: Winner | None, credits: list[Credit]
+    ) -> None:
         if winner:
             ledger.keep(winner)
         elif study.trials and not self.interrupted:
             demote(self.store, study.identity, study.lifted.query)
         if self.interrupted:
             return
-        credits = credits_of(study, won=winner is not None)
-        gains = {credit.edit: credit.gain for credit in credits}
+        gains = {c.edit: c.gain for c in credits if not c.edit.startswith(REWRITE)}
         # A query that is tuned again must not count as more evidence.
         known = {credit.edit for credit in self.store.find(Credit, query=study.key)}
         runs = study.native_seconds
@@ -161,10 +176,8 @@ class Tuner:
 
 
 def _conclusion(study: Study, detailed: bool) -> Result:
-    best, summary = study.best, _no_gain(study)
-    if best.plan is study.original:
-        study.check_files()
-    speedup = study.confirm(best) if best.plan is not study.original else None
+    summary, speedup = _no_gain(study), _confirmed_leader(study)
+    best = study.best
     result = Result(
         study.lifted.query.name,
         Status.NO_GAIN,
@@ -190,6 +203,21 @@ def _conclusion(study: Study, detailed: bool) -> Result:
         )
     own_seconds = study.budget.elapsed - study.runs.engine_seconds
     return replace(result, tuning_seconds=study.budget.elapsed, own_seconds=own_seconds)
+
+
+def _confirmed_leader(study: Study) -> Speedup | None:
+    """If the best plan's gain does not hold, the next structure takes the lead."""
+    if study.best.plan is study.original:
+        study.check_files()
+        return None
+    for leader in study.leaders:
+        with suppress(Refused):
+            if leader.structure:
+                study.trust.test(leader.structure, MANY_DATABASES)
+            if (speedup := study.confirm(leader)) and speedup.significant:
+                study.race.lead(leader)
+                return speedup
+    return None
 
 
 def _no_gain(study: Study) -> str:

@@ -27,7 +27,8 @@ def lost(original: Plan, patched: Plan) -> str | None:
 
 
 def _limits(plan: Plan) -> set[tuple[int | None, int]]:
-    return {(n.fetch, n.skip) for n in plan.nodes if isinstance(n, Sort)} - {(None, 0)}
+    """Small tables show whether a LIMIT 1 is needed."""
+    return {(n.fetch, n.skip) for n in plan.nodes if isinstance(n, Sort)} - {(None, 0), (1, 0)}
 
 
 def _order(plan: Plan) -> list[tuple[bool, bool]]:

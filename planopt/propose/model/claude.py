@@ -14,12 +14,15 @@ from planopt.propose.model.options import ModelOptions
 from planopt.propose.model.prompt import request_for
 from planopt.propose.model.reply import Suggestion, proposal_of, read_reply
 from planopt.propose.proposer import Candidate, Proposal, SearchState
+from planopt.propose.turns import best_of, with_variations
 from planopt.rewrites.steps import steps_from_json, steps_to_json
 from planopt.store import Store
 from planopt.verify.verdict import Verdict
 
-_MOST_ROUNDS = 6
-_MOST_IDLE_ROUNDS = 2
+_SURE_ROUNDS, _MOST_ROUNDS = 3, 6
+_MOST_IDLE_ROUNDS = 3
+# A plan within this of its scan floor has nothing left that is worth a call.
+_NO_ROOM = 1.15
 # The model's trials get this many runs of the best plan, on top of the query's budget.
 _EXTRA_RUNS, _LEAST_EXTRA_SECONDS = 20, 10
 
@@ -44,10 +47,19 @@ class ClaudeProposer:
         state.extend(max(_EXTRA_RUNS * state.best.seconds, _LEAST_EXTRA_SECONDS))
         idle, query = 0, self._messages.recorded_key(state.identity.key)
         for number in range(1, _MOST_ROUNDS + 1):
-            if self.problem or idle == _MOST_IDLE_ROUNDS or (number > 1 and not state.has_time()):
+            if (
+                self.problem
+                or idle == _MOST_IDLE_ROUNDS
+                or (number > _SURE_ROUNDS and not state.has_time())
+            ):
+                return
+            if state.best.seconds < state.floor_seconds * _NO_ROOM:
+                self._notify(f"the model is not asked about {state.name}: it is at its scan floor")
                 return
             try:
-                won = yield from self._round(state, f"{query}/{number}")
+                # After a round that came to nothing, another structure gets its chance.
+                base = state.leaders[idle % len(state.leaders)]
+                won = yield from self._round(state, f"{query}/{number}", base)
             except ModelUnavailable as error:
                 self.problem = str(error)
                 return
@@ -61,9 +73,11 @@ class ClaudeProposer:
                 return
             idle = 0 if won else idle + 1
 
-    def _round(self, state: SearchState, key: str) -> Generator[Proposal, None, bool | None]:
+    def _round(
+        self, state: SearchState, key: str, base: Candidate
+    ) -> Generator[Proposal, None, bool | None]:
         """Whether a candidate took the lead. None if the model has no more ideas."""
-        base, won = state.best, False
+        won = False
         to_repair: list[str] = []
         for attempt in (key, f"{key}/repair"):
             suggestions, base = self._ask(state, attempt, base, to_repair)
@@ -71,10 +85,11 @@ class ClaudeProposer:
                 return None
             to_repair = []
             for suggestion in suggestions:
-                proposal = proposal_of(suggestion, state, base)
-                yield proposal
-                trial = state.outcome(proposal)
-                assert trial is not None
+                tried = []
+                for proposal in with_variations(state, proposal_of(suggestion, state, base)):
+                    yield proposal
+                    tried.append(state.outcome(proposal))
+                trial = best_of(filter(None, tried))
                 won |= trial.verdict is Verdict.FASTER
                 if trial.verdict in (Verdict.INVALID, Verdict.FAILED):
                     to_repair.append(f"{suggestion.model_dump_json()}\nError: {trial.detail}")
@@ -91,7 +106,9 @@ class ClaudeProposer:
             patch, steps = diff(original, base.plan), steps_to_json(original, base.steps)
             started = time.monotonic()
             try:
-                call = self._messages.send(key, body, selection.tier, [patch, steps, base.reason])
+                call = self._messages.send(
+                    key, body, selection.tier, [patch, steps, base.reason], state.name
+                )
             finally:
                 state.extend(time.monotonic() - started)
         else:

@@ -7,10 +7,12 @@ from collections import Counter
 from collections.abc import Sequence
 from functools import cache
 from importlib.resources import files
+from itertools import groupby
 from typing import Any
 
 from planopt.memory.pages import Page, PageType, Selection, WorkingMemory
 from planopt.memory.playbook import HELPS, lesson_text
+from planopt.memory.shapes import REWRITE, SHAPES
 from planopt.plan.document import node_ids, to_document
 from planopt.plan.expr import Column, columns_of
 from planopt.plan.nodes import Join, Scan
@@ -22,6 +24,7 @@ from planopt.propose.model.reply import NAMED_REWRITES, SCHEMA
 from planopt.propose.proposer import Candidate, SearchState, Trial
 from planopt.propose.recipes import TWEAKS
 from planopt.propose.statistics import Keys, Statistics
+from planopt.propose.turns import best_of
 from planopt.verify.verdict import Verdict
 
 MOST_OUTPUT_TOKENS = 16_000
@@ -39,7 +42,10 @@ def request_for(
         [
             constraints_page(),
             _workload_page(state),
-            _goal_page(state, base),
+            _optional_page(PageType.QUERY, "# Query", [state.sql], 100),
+            _examples_page(state),
+            _leaders_page(state),
+            _goal_page(state),
             _plan_page(base.plan),
             _evidence_page(state, base.plan),
             _lessons_page(state),
@@ -85,14 +91,17 @@ def constraints_page() -> Page:
 def trials_page(trials: Sequence[Trial], to_repair: Sequence[str] = ()) -> Page:
     def line(trial: Trial) -> str:
         took = f" ({_ms(trial.candidate.seconds)})" if trial.candidate else ""
-        why = f": {trial.detail[:300]}" if trial.detail else ""
-        return f"- {trial.verdict}{took}, {trial.proposal.arm or trial.proposal.reason[:150]}{why}"
+        why = f": {trial.detail}" if trial.detail else ""
+        sql = f"\nIts SQL: {trial.proposal.sql}" if trial.proposal.sql else ""
+        said = trial.proposal.arm or trial.proposal.reason[:150]
+        return f"- {trial.verdict}{took}, {said}{why}{sql}"
 
     repair = "\n".join(["# Repair these candidates, and send only them", *to_repair])
     tail = [repair] if to_repair else []
     counts = Counter(trial.verdict for trial in trials)
     head = ["# Tried\n" + ", ".join(f"{n} {v}" for v, n in counts.items())] if trials else []
-    notable = [t for t in trials if t.proposer != "builtin" or t.verdict is Verdict.FASTER]
+    own = (t for t in trials if t.proposer != "builtin" or t.verdict is Verdict.FASTER)
+    notable = [best_of(each) for _, each in groupby(own, lambda t: t.proposal.origin or id(t))]
     forms = (notable[:0], notable[-3:], notable[-_RECENT_TRIALS:])
     texts = ["\n".join([*head, *map(line, shown), *tail]) for shown in forms]
     return Page(PageType.TRIALS, texts[0], texts[1], texts[2], value=3, required=bool(to_repair))
@@ -109,7 +118,11 @@ def _workload_page(state: SearchState) -> Page:
         used = {s.stored_name(n) for s in own for n in plan.needed[s] | columns_of(s.where)}
         rows = statistics.table_rows(own[0])
         sizes.append(f"{name}: {rows:.0f} rows")
-        typed = (f"{document_name(n)} {_short(t)}" for n, t in table.schema if n in used)
+        typed = (
+            f"{document_name(n)} {_short(t)}{' NOT NULL' * (n in table.not_null)}"
+            for n, t in table.schema
+            if n in used
+        )
         schemas.append(f"{sizes[-1]}; {', '.join(typed)}")
         for key in sorted({s.stored_name(n) for s in own for n in joined if n in s.columns}):
             if statistics.distinct(Keys(Scan(table), (Column(key),))) >= rows * _NEARLY_UNIQUE:
@@ -119,14 +132,41 @@ def _workload_page(state: SearchState) -> Page:
         " = ".join(side.rpartition(".")[2] for side in join.split(" = "))
         for join in state.features.joins
     )
-    graph = [f"Joins: {joins}", f"Unique today: {', '.join(keys) or 'none'}"] if joins else []
+    graph = (
+        [f"Joins: {joins}", f"Unique today, but not on any data: {', '.join(keys) or 'none'}"]
+        if joins
+        else []
+    )
     forms = ([head, *sizes], [head, *schemas], [head, *schemas, *graph])
     minimum, compressed, full = ("\n".join(lines) for lines in forms)
     return Page(PageType.WORKLOAD, minimum, compressed, full, value=4)
 
 
-def _goal_page(state: SearchState, base: Candidate) -> Page:
-    minimum = f"# Goal\nBeat {_ms(base.seconds)}."
+def _examples_page(state: SearchState) -> Page:
+    shown = [
+        f"On {SHAPES[credit.edit.removeprefix(REWRITE)].title}, {credit.gain:.1f}x:"
+        + " {reason}\nBefore: {before}\nAfter: {after}".format(**credit.example["sql"])
+        for credit in state.advice.examples
+    ]
+    return _optional_page(PageType.EXAMPLES, "# Rewrites that won on like queries", shown, 20)
+
+
+def _leaders_page(state: SearchState) -> Page:
+    shown = [
+        f"{_ms(leader.seconds)}, {leader.reason}:\n{state.readable(leader.structure)}"
+        for leader in state.leaders
+        if leader.structure
+    ]
+    return _optional_page(PageType.LEADERS, "# The best rewrites so far", shown, 20)
+
+
+def _optional_page(type_: PageType, head: str, entries: list[str], value: float) -> Page:
+    texts = ["\n".join([head, *entries[:count]]) if entries else "" for count in (1, 2, 3)]
+    return Page(type_, texts[0], texts[1], texts[2], value, required=False)
+
+
+def _goal_page(state: SearchState) -> Page:
+    minimum = f"# Goal\nBeat {_ms(state.best.seconds)}."
     compressed = f"{minimum} The scan floor is {_ms(state.floor_seconds)}."
     full = f"{compressed} Stock DataFusion takes {_ms(state.native_seconds)}."
     return Page(PageType.GOAL, minimum, compressed, full)

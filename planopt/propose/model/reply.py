@@ -42,6 +42,7 @@ _TEXT = {"type": "string"}
 SCHEMA = _object(
     candidates=_list_of(
         reason=_TEXT,
+        sql=_TEXT,
         rewrites=_list_of(name={**_TEXT, "enum": list(NAMED_REWRITES)}, target=_TEXT),
         patch=_list_of(
             op={**_TEXT, "enum": ["add", "remove", "replace", "move", "copy"]},
@@ -60,6 +61,7 @@ class NamedRewrite(BaseModel):
 
 class Suggestion(BaseModel):
     reason: str = ""
+    sql: str = ""
     rewrites: list[NamedRewrite] = Field(default=[], max_length=20)
     patch: list[dict[str, Any]] = []
 
@@ -79,6 +81,8 @@ def read_reply(text: str) -> list[Suggestion]:
 
 def proposal_of(suggestion: Suggestion, state: SearchState, base: Candidate) -> Proposal:
     reason = " ".join(printable(suggestion.reason).split())[:_REASON_LENGTH] or "no reason given"
+    if suggestion.sql.strip():
+        return _from_sql(suggestion, state, reason)
     if base.reason:
         reason = f"{base.reason}; {reason}"
     try:
@@ -92,6 +96,16 @@ def proposal_of(suggestion: Suggestion, state: SearchState, base: Candidate) -> 
         return Proposal(diff(base.plan, draft.plan), reason, base.plan)
     edits = None if base.edits is None else base.edits.union(draft.rewrites)
     return Proposal(diff(base.plan, draft.plan), reason, base.plan, base.steps + draft.steps, edits)
+
+
+def _from_sql(suggestion: Suggestion, state: SearchState, reason: str) -> Proposal:
+    original, sql = state.original, suggestion.sql
+    try:
+        if suggestion.patch or suggestion.rewrites:
+            raise InvalidPlan("a candidate with 'sql' takes no 'patch' or 'rewrites'")
+        return Proposal(diff(original, state.lift(sql)), reason, original, sql=sql)
+    except InvalidPlan as error:
+        return Proposal([], reason, original, error=str(error), sql=sql)
 
 
 def _decoded(operations: list[dict[str, Any]]) -> Patch:

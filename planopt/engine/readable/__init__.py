@@ -1,0 +1,1 @@
+"""Writes a plan as SQL for people to read and keep."""
