@@ -31,7 +31,7 @@ def safe_settings(settings: Mapping[str, Setting], nodes: Sequence[Node]) -> dic
     # A key filter tells -0.0 from 0.0, and skips the row groups whose only match is a NaN.
     if not all(is_exact(key, j) for j in joins for pair in j.keys.values() for key in pair):
         safe[_KEY_FILTERS] = False
-    if KEY_FILTERS_DROP_NULLS and any(map(_matches_nulls, nodes)):
+    if KEY_FILTERS_DROP_NULLS and any(map(matches_nulls, nodes)):
         safe[_KEY_FILTERS] = False
     if not all(is_exact(key, n) for n in nodes if isinstance(n, Sort) for key in n.exprs):
         safe["enable_topk_dynamic_filter_pushdown"] = False
@@ -101,7 +101,7 @@ def safe_conditions(node: Filter | Join) -> tuple[Expr, ...]:
     keys = node.keys if isinstance(node, Join) else {}
     tests = (c for c in node.exprs if isinstance(c, Op) and c.op == "=" and c not in keys)
     guards = [Op("IS NOT NULL", c.args[:1]) for c in tests if all(a.columns for a in c.args)]
-    at_risk = guards and any(map(_matches_nulls, descendants(*node.inputs)))
+    at_risk = guards and any(map(matches_nulls, descendants(*node.inputs)))
     conditions = tuple(map(null_proof, node.exprs))
     return (*conditions, *guards) if at_risk else conditions
 
@@ -139,7 +139,7 @@ def may_have_leaked(plan: Plan) -> bool:
     return any(isinstance(part, Call) for part in parts)
 
 
-def _matches_nulls(node: Node) -> bool:
+def matches_nulls(node: Node) -> bool:
     if not isinstance(node, Join):
         return False
     return node.type == "not_in" or any(getattr(c, "op", "") == NULL_SAFE_EQUALS for c in node.keys)

@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from itertools import count
 
-from planopt.engine.hazards import never_grouped, null_proof, safe_conditions
+from planopt.engine.hazards import matches_nulls, never_grouped, null_proof, safe_conditions
 from planopt.engine.lower import (
     AGGREGATE_FILTERS,
     JOIN_REORDERING,
@@ -137,7 +137,8 @@ class _Writer(Writer):
         subqueries = {*top[:-1], *(c for n in self._nodes for c in n.children[len(n.inputs) :])}
         for node in self._nodes:
             if select := self._merged(node):
-                self._selects[node] = select
+                scope = {name: v for name, v in select.scope.items() if name in node.columns}
+                self._selects[node] = replace(select, scope=scope)
             else:
                 self._add(node, self._whole(node))
             readers = sum(parent.inputs.count(node) for parent in self._plan.parents[node])
@@ -184,6 +185,8 @@ class _Writer(Writer):
         if isinstance(node, Project):
             values = (self._selects[node].scope[name] for name, _ in node.values)
             return any(value.size > _LARGEST_REPEATED for value in values)
+        if matches_nulls(node):
+            return bool(self._plan.parents[node])
         checked = isinstance(node, Scan) and self._pushdown and bool(node.where)
         return checked or node in self._clashing
 
@@ -213,6 +216,9 @@ class _Writer(Writer):
             or (type_ == "inner" and len(self._open(node.build).sources) <= 1)
         ):
             type_, sides = SWAPPED_JOIN[type_], sides[::-1]
+        for side in sides:  # In a chain of joins, DataFusion gives all one rule for NULL keys.
+            if matches_nulls(node) and self._open(side).sources[1:]:
+                self._close(side)
         kept = _KEPT_SIDES.get(type_, (int(type_.startswith("right")),))
         first, second = (
             self._side(side, index in kept, index in _PADDED_SIDES.get(type_, ()), type_, index)
