@@ -66,6 +66,10 @@ WRONG = {
         "SELECT wh - wh AS d FROM reads",
         "SELECT CASE WHEN wh = wh THEN 0.0 END FROM reads",
     ),
+    "the order of a list lost": (
+        "SELECT array_agg(id ORDER BY id) AS l FROM reads GROUP BY meter",
+        "SELECT array_agg(id) FROM reads GROUP BY meter",
+    ),
     "large integers": ("SELECT id FROM reads", "SELECT id::DOUBLE::BIGINT FROM reads"),
 }
 

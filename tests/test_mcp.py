@@ -35,6 +35,22 @@ def test_an_agents_session_ends_in_a_stored_winner(shop):
             assert (await call("tune", budget_seconds=1)).structured_content["status"] == "tuned"
             assert "SELECT" in (await call("export")).content[0].text
 
+            rewrite = await call("try", rewrite=SLOW.replace("< 2", "<= 2"))
+            assert "counterexample" in rewrite.structured_content["verdicts"][0]["detail"]
+
+            heard = asyncio.Event()
+
+            async def progress(seconds, total, message):
+                heard.set()
+
+            endless = "SELECT sum(a.sale_id * b.buyer % 7) FROM sales a, sales b, shops"
+            tuning = asyncio.create_task(
+                client.call_tool("tune", {"sql": endless}, progress_callback=progress)
+            )
+            await asyncio.wait_for(heard.wait(), 60)
+            tuning.cancel()
+            assert "# Plan" in (await asyncio.wait_for(call("show"), 60)).content[0].text
+
     with ThreadPoolExecutor() as pool:  # The browser tests leave a loop running in this thread.
         pool.submit(asyncio.run, session()).result()
     assert Store("planopt.db").count(Winner) == 1

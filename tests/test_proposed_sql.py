@@ -6,6 +6,9 @@ import pytest
 from planopt.engine.source import Source
 from planopt.errors import InvalidPlan
 from planopt.plan.canonical import same_meaning
+from planopt.plan.patch import diff
+from planopt.propose.model.reply import Suggestion, proposal_of
+from planopt.propose.proposer import Proposal
 from planopt.propose.routes import route_to
 from planopt.store import Store
 from planopt.store.records import Call, TrialRecord, Winner
@@ -117,6 +120,16 @@ def test_a_proved_rewrite_is_stored_with_its_steps(cli, shop, slow_file):
     assert "either a patch or" in cli("try", slow_file, "--data", shop, code=1).err
 
 
+def test_a_cte_that_breaks_ties_runs_once(ctx, few_databases):
+    rewrite = """WITH n AS (SELECT *, row_number() OVER () AS id FROM shops)
+    SELECT a.region, b.size FROM n a JOIN n b USING (id)"""
+    with studying(ctx, "SELECT region, size FROM shops") as (study, _):
+        twice = Proposal(diff(study.original, study.lift(rewrite)), "", study.original)
+        assert "counterexample" in study.tell("test", twice).detail
+        once = proposal_of(Suggestion(sql=rewrite), study, study.best)
+        assert study.tell("test", once).candidate.level == "tested"
+
+
 def test_a_rewrite_may_use_the_querys_views_and_kept_parts(ctx):
     ctx.sql("CREATE VIEW small AS SELECT * /* hidden */ FROM shops WHERE size < 9")
     series = "generate_series(1, 5) AS t(n)"
@@ -178,6 +191,7 @@ def test_the_model_hears_first_of_the_query_with_most_room(cli, probes, model):
 
 def test_it_is_not_asked_about_a_query_at_its_floor(cli, probes, model, monkeypatch):
     monkeypatch.setattr(Study, "floor_seconds", Study.native_seconds)
+    monkeypatch.setattr(Study, "facts", lambda *_: {})
     Path("a.sql").write_text(AS_OF)
     asking = "--proposer", "claude", "--base-url", model.url, "--no-builtin"
     assert "at its scan floor" in cli("tune", "a.sql", "--data", probes, *asking).err

@@ -84,6 +84,15 @@ def variation(measure: Measure, node: Aggregate | Window) -> Varies:
     return _variation(measure, node, seen, varies)
 
 
+def leaves_a_choice(node: Node) -> bool:
+    """Whether two runs on the same rows may differ by more than rounding."""
+    if isinstance(node, Aggregate | Window):
+        return any(
+            variation(m, node) in (Varies.BY_TIES, Varies.BY_ORDER) for _, m in node.measures
+        )
+    return isinstance(node, Sort | Volatile) and properties(node).varies
+
+
 def _variation(measure: Measure, node: Aggregate | Window, seen: Values, varies: Varies) -> Varies:
     over = measure.over
     ranks = measure.name in ("rank", "dense_rank", "percent_rank", "cume_dist")

@@ -83,8 +83,12 @@ def _unnumbered(expr: Expr) -> Expr:
 
 
 def has_unordered_aggregate(plan: Plan) -> bool:
+    return unordered_aggregates(plan) > 0
+
+
+def unordered_aggregates(plan: Plan) -> int:
     aggregates = (node for node in plan.nodes if isinstance(node, Aggregate))
-    return any(_is_unordered(call) for node in aggregates for _, call in node.measures)
+    return sum(_is_unordered(call) for node in aggregates for _, call in node.measures)
 
 
 def is_steady(plan: Plan) -> bool:
@@ -94,13 +98,13 @@ def is_steady(plan: Plan) -> bool:
     return not (volatile or varying_part or has_unordered_aggregate(plan))
 
 
-def steadied(plan: Plan) -> Plan:
+def steadied(plan: Plan, aggregates: bool = True) -> Plan:
     """One of the plan's possible meanings, in which chance and the order of rows play no part."""
 
     def steady(_: Node, node: Node) -> Node:
         if isinstance(node, Volatile):
             return Project(node.input, tuple((n, v.transform(_fixed)) for n, v in node.values))
-        if isinstance(node, Aggregate):
+        if isinstance(node, Aggregate) and aggregates:
             return replace(node, measures=tuple((n, _ordered(m)) for n, m in node.measures))
         return node
 

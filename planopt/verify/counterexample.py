@@ -55,7 +55,7 @@ class Pair:
         except RunFailed:
             return Outcome(None)
         try:
-            actual = sandbox.run(self._rewrite)
+            actual = sandbox.run(self._rewrite, is_rewrite=True)
         except RunFailed as error:
             return Outcome(expected.table, None, f"it fails: {without_paths(str(error))}")
         try:

@@ -6,6 +6,7 @@ import random
 import time
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
 from itertools import count
 
 import pyarrow as pa
@@ -41,7 +42,11 @@ def compare_on_databases(
     while tally.databases < databases and time.monotonic() < deadline:
         form = rng.choice(forms)
         sandbox.set_clock(rng.choice(_INSTANTS) if form.reads_clock else sandbox.instant)
-        barren, end, nothing = _PATIENCE, time.monotonic() + _ROUND_SECONDS, form.on_no_rows()
+        barren, end, nothing = (
+            _PATIENCE,
+            time.monotonic() + _ROUND_SECONDS,
+            form.on_no_rows(sandbox.instant),
+        )
         for _, database in zip(range(_PER_ROUND), form.generator.round(), strict=False):
             if next(attempts) > databases * _MOST_ATTEMPTS:  # The query fails on most.
                 return tally
@@ -70,13 +75,14 @@ class _Form:
         self._sandbox = sandbox
         self._query = plans[0]
         self._change = change
+        self.on_no_rows = cache(self._on_no_rows)
 
     @property
     def remark(self) -> str:
         now = pa.scalar(self._sandbox.instant, pa.timestamp("ns")).cast(pa.string())
         return self._change + f", at {now} UTC" * self.reads_clock
 
-    def on_no_rows(self) -> pa.Table | None:
+    def _on_no_rows(self, instant: int) -> pa.Table | None:
         self._sandbox.load({name: [] for name in self._sandbox.schemas})
         with suppress(RunFailed):
             return self._sandbox.run(self._query)

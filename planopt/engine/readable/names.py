@@ -26,6 +26,8 @@ def column_names(plan: Plan) -> dict[str, str]:
             names[name] = unique(f"{scan.table.path[-1]}_{stored}" if taken else stored)
     for node in plan.nodes:
         for name, hint in _hints(node, names).items():
+            taken = hint in names.values() or hint in dict(plan.output)
+            hint = f"{_subject(node)}_{hint}" if taken else hint
             names[name] = names.get(name) or unique(hint if len(hint) <= _LONGEST else name)
     return names
 
@@ -34,8 +36,7 @@ def cte_name(node: Node, names: Mapping[str, str]) -> str:
     subject = _subject(node)
     match node:
         case Aggregate():
-            keys = "_".join(_word(names[key]).removesuffix("_id") for key in node.by[:2])
-            keys = keys.replace(f"{subject}_", "")
+            keys = "_".join(dict.fromkeys(_gist(names[key]) for key in node.by[:2]))
             if not node.measures:
                 return f"distinct_{keys}"
             return f"{subject}_by_{keys}" if keys else f"{subject}_totals"
@@ -80,7 +81,7 @@ def _hints(node: Node, names: Mapping[str, str]) -> dict[str, str]:
         )
     hints = {}
     for name, value in values:
-        stem = re.sub(r"(_\d+)+$", "", name) or name
+        stem = _stem(name)
         if isinstance(node, Union) and stem in names.values():
             hints[name] = f"any_{stem}"
         elif stem in _VAGUE and value.columns:
@@ -95,7 +96,9 @@ def _of_call(call: Measure, node: Node, names: Mapping[str, str]) -> str:
         return f"{_subject(node)}_{'rank' if call.name in RANKS else _word(call.name)}"
     kind = "distinct" if call.distinct else _word(call.name).removesuffix("_value")
     column = _word(names.get(min(columns), ""))
-    return f"{'total' if column.startswith((kind, 'count')) else kind}_{column}"
+    if column.startswith((kind, "count")):  # It puts partial results together.
+        return f"{'total' if kind == 'sum' else 'overall'}_{column}"
+    return f"{kind}_{column}"
 
 
 def _of_value(value: Expr, names: Mapping[str, str]) -> str:
@@ -108,6 +111,16 @@ def _of_value(value: Expr, names: Mapping[str, str]) -> str:
             )
     is_day = isinstance(value, Cast) and value.type == "Date32"
     return f"{column}_day" if is_day else column
+
+
+def _stem(name: str) -> str:
+    return re.sub(r"(_\d+)+$", "", name) or name
+
+
+def _gist(column: str) -> str:
+    """Its last word, or two if that says little."""
+    words = _stem(_word(column)).removesuffix("_id").split("_")
+    return "_".join(words[-2:] if len(words[-1]) < 3 else words[-1:])
 
 
 def _word(name: str) -> str:

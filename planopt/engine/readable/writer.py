@@ -216,9 +216,9 @@ class _Writer(Writer):
             or (type_ == "inner" and len(self._open(node.build).sources) <= 1)
         ):
             type_, sides = SWAPPED_JOIN[type_], sides[::-1]
-        for side in sides:  # In a chain of joins, DataFusion gives all one rule for NULL keys.
-            if matches_nulls(node) and self._open(side).sources[1:]:
-                self._close(side)
+        for child in sides:  # In a chain of joins, DataFusion gives all one rule for NULL keys.
+            if matches_nulls(node) and self._open(child).sources[1:]:
+                self._close(child)
         kept = _KEPT_SIDES.get(type_, (int(type_.startswith("right")),))
         first, second = (
             self._side(side, index in kept, index in _PADDED_SIDES.get(type_, ()), type_, index)

@@ -7,7 +7,7 @@ from collections.abc import Callable, Generator, Iterator, Sequence
 from dataclasses import replace
 
 from planopt.errors import InvalidPlan, ModelFault, ModelUnavailable, NoMoreRounds
-from planopt.plan.nodes import OneRow
+from planopt.plan.nodes import OneRow, Scan
 from planopt.plan.patch import apply_patch, diff
 from planopt.propose.model.messages import Messages
 from planopt.propose.model.options import ModelOptions
@@ -21,8 +21,7 @@ from planopt.verify.verdict import Verdict
 
 _SURE_ROUNDS, _MOST_ROUNDS = 3, 6
 _MOST_IDLE_ROUNDS = 3
-# A plan within this of its scan floor has nothing left that is worth a call.
-_NO_ROOM = 1.15
+_NEAR_FLOOR, _MOSTLY_READING = 1.15, 0.7
 # The model's trials get this many runs of the best plan, on top of the query's budget.
 _EXTRA_RUNS, _LEAST_EXTRA_SECONDS = 20, 10
 
@@ -53,7 +52,7 @@ class ClaudeProposer:
                 or (number > _SURE_ROUNDS and not state.has_time())
             ):
                 return
-            if state.best.seconds < state.floor_seconds * _NO_ROOM:
+            if not _has_room(state):
                 self._notify(f"the model is not asked about {state.name}: it is at its scan floor")
                 return
             try:
@@ -121,6 +120,15 @@ class ClaudeProposer:
             call.outcome = "malformed reply"
             self._messages.save(call)
             raise
+
+
+def _has_room(state: SearchState) -> bool:
+    """A plan that skips data can be under the floor, and still spend its time on a join."""
+    if state.best.seconds > state.floor_seconds * _NEAR_FLOOR:
+        return True
+    facts = state.facts(state.best.plan)
+    reading = sum(fact.ms for node, fact in facts.items() if isinstance(node, Scan))
+    return reading < _MOSTLY_READING * sum(fact.ms for fact in facts.values())
 
 
 def _recorded_base(state: SearchState, patch: object, steps: object, reason: str) -> Candidate:

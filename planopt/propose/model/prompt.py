@@ -167,7 +167,7 @@ def _optional_page(type_: PageType, head: str, entries: list[str], value: float)
 
 def _goal_page(state: SearchState) -> Page:
     minimum = f"# Goal\nBeat {_ms(state.best.seconds)}."
-    compressed = f"{minimum} The scan floor is {_ms(state.floor_seconds)}."
+    compressed = f"{minimum} Reading all of its columns takes {_ms(state.floor_seconds)}."
     full = f"{compressed} Stock DataFusion takes {_ms(state.native_seconds)}."
     return Page(PageType.GOAL, minimum, compressed, full)
 

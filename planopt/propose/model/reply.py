@@ -8,16 +8,19 @@ from typing import Any
 from pydantic import BaseModel, Field, ValidationError
 
 from planopt.errors import InvalidPlan, ModelFault
+from planopt.plan.canonical import same_meaning
 from planopt.plan.document import node_ids
 from planopt.plan.nodes import Node
 from planopt.plan.patch import Patch, apply_patch, diff
+from planopt.plan.plan import Plan
 from planopt.plan.printer import printable
+from planopt.plan.properties import leaves_a_choice
 from planopt.propose.cardinality import Cardinality
 from planopt.propose.cost import CostModel
-from planopt.propose.drafts import DraftSearch
+from planopt.propose.drafts import DraftSearch, attempt
 from planopt.propose.proposer import Candidate, Proposal, SearchState
 from planopt.propose.statistics import Statistics
-from planopt.rewrites import STRUCTURAL
+from planopt.rewrites import STRUCTURAL, share_subplans
 from planopt.rewrites.steps import Draft
 
 MOST_CANDIDATES = 6
@@ -103,9 +106,21 @@ def _from_sql(suggestion: Suggestion, state: SearchState, reason: str) -> Propos
     try:
         if suggestion.patch or suggestion.rewrites:
             raise InvalidPlan("a candidate with 'sql' takes no 'patch' or 'rewrites'")
-        return Proposal(diff(original, state.lift(sql)), reason, original, sql=sql)
+        return Proposal(
+            diff(original, _with_one_choice(original, state.lift(sql))), reason, original, sql=sql
+        )
     except InvalidPlan as error:
         return Proposal([], reason, original, error=str(error), sql=sql)
+
+
+def _with_one_choice(original: Plan, plan: Plan) -> Plan:
+    """DataFusion runs a CTE again for each reader. One that breaks ties must run only once."""
+    if same_meaning(original, plan):
+        return plan
+    for node in filter(leaves_a_choice, reversed(plan.nodes)):
+        for arguments in share_subplans.choices(plan, node) if node in plan.parents else ():
+            plan = (attempt(Draft(plan), "share_subplans", node, **arguments) or Draft(plan)).plan
+    return plan
 
 
 def _decoded(operations: list[dict[str, Any]]) -> Patch:
