@@ -1,15 +1,19 @@
 """A rewrite in SQL, from `try` to production."""
 
+import os
+import pty
 import shutil
 import subprocess
 from pathlib import Path
 
 import pyarrow.parquet as pq
 import pytest
+from starlette.testclient import TestClient
 
 import planopt
 from planopt.engine.source import Source
 from planopt.runtime.attached import AttachedContext
+from planopt.service.server import create_app
 from planopt.store import Store
 from planopt.store.records import PLAN_FIELDS, Usage, Winner
 from tests.conftest import PLANOPT, rows_of
@@ -20,7 +24,7 @@ from tests.test_export import run_script
 
 @pytest.fixture(scope="module")
 def tried_once(tmp_path_factory):
-    """The built-in search has tuned the query, and then the rewrite has beaten its plan."""
+    """A store in which the rewrite has beaten a proved plan."""
     folder = tmp_path_factory.mktemp("tried")
     write_probes(folder / "data")
     (folder / "q.sql").write_text(AS_OF)
@@ -130,6 +134,29 @@ def test_its_export_is_plain_sql_with_the_parameters_left(cli, tried):
     assert "n_2" not in script and "sql_parser" not in script
     Path("q.sql").write_text(AS_OF.replace("> 10", "> $least"))
     assert "level > $least" in cli("export", "q.sql", "--data", "data").out
+
+
+@pytest.mark.parametrize("token", [None, "secret"])
+def test_through_rest_it_needs_the_token(tried, token):
+    store = Store("planopt.db")
+    client = TestClient(create_app(store, None, None, None, token), "http://127.0.0.1")
+    url, headers = (
+        f"/v1/plans/{store.find(Winner)[0].query}/accept",
+        {"Authorization": "Bearer secret"},
+    )
+    assert client.post(url).status_code == (401 if token else 403)
+    assert client.post(url, headers=headers).status_code == (200 if token else 403)
+    assert store.find(Winner)[0].level == ("accepted" if token else "tested")
+    client.delete(url, headers=headers)
+    assert store.find(Winner)[0].level == "tested"
+
+
+def test_at_a_terminal_it_asks_first(tried):
+    ours, theirs = pty.openpty()
+    os.write(ours, b"n\n")
+    ran = subprocess.run([*PLANOPT, "plans", "accept", "q"], stdin=theirs, capture_output=True)
+    assert ran.returncode == 1 and b"Accept it?" in ran.stdout
+    assert Store("planopt.db").find(Winner)[0].level == "tested"
 
 
 def test_a_proved_plan_needs_no_accepting(cli, tuned):

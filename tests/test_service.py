@@ -179,6 +179,13 @@ def test_requests_are_refused(server):
     assert_problem(server.get("/v1/jobs/abc"), 404, "nothing")
 
 
+def test_a_rewrite_in_sql_is_tried(server):
+    body = {"sql": SLOW, "rewrite": SLOW.replace("< 2", "<= 2")}
+    [tried] = server.post("/v1/trials", json=body).json()
+    assert tried["verdict"] == "wrong" and "counterexample" in tried["detail"]
+    assert_problem(server.post("/v1/trials", json={"sql": SLOW}), 422, "either a patch or")
+
+
 def guarded(token=None):
     app = guard.Guard(Response("ok"), token, CollectorRegistry())
     return TestClient(app, base_url="http://127.0.0.1")
