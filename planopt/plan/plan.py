@@ -110,6 +110,14 @@ class Plan(Term):
             read[scan.table.name] |= frozenset(map(scan.stored_name, named & {*scan.columns}))
         return read
 
+    @property
+    def required_columns(self) -> list[str]:
+        """Those that it reads and that cannot be NULL, which DataFusion has made use of."""
+        tables = (table for table in self.tables.values() if not table.query)
+        return sorted(
+            f"{t.name}.{n}" for t in tables for n in t.not_null & self.read_columns[t.name]
+        )
+
     @cached_property
     def runs(self) -> Mapping[Node, int]:
         """How often each node runs: once if it is a stage, or else once for each reader's run."""

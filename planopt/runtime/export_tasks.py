@@ -24,6 +24,7 @@ from planopt.plan.failures import may_add_errors
 from planopt.plan.functions import is_bound
 from planopt.plan.patch import Patch, diff, patched_document
 from planopt.plan.plan import Plan
+from planopt.plan.printer import printable
 from planopt.plan.validate import from_document
 from planopt.rewrites.steps import replay_where
 from planopt.runtime.export import sql_script
@@ -139,6 +140,8 @@ def _exported(
     )
     found = Exported(winner.query, level, winner.summary, winner.speedup, diff(original, plan))
     remarks = [_REMARKS[level]]
+    if required := plan.required_columns:
+        remarks.append(printable(f"These must stay NOT NULL: {', '.join(required)}."))
 
     def fits_script(edited: Plan) -> bool:
         """Each statement of a script reads the clock anew."""
