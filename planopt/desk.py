@@ -14,7 +14,7 @@ from planopt.plan.document import Document, to_document
 from planopt.plan.patch import Patch, apply_patch
 from planopt.plan.plan import Plan
 from planopt.propose.model.options import ModelOptions
-from planopt.propose.model.prompt import request_for
+from planopt.propose.model.prompt import hot_spots, request_for
 from planopt.propose.model.reply import Reply, Suggestion, proposal_of
 from planopt.propose.proposer import Candidate, Proposal
 from planopt.propose.stored import StoredProposer
@@ -46,11 +46,14 @@ class Shown:
 
 @dataclass(frozen=True)
 class Tried:
+    """The verdict and the speedup are against the stock plan."""
+
     verdict: Verdict
     detail: str
     level: Level | None
     speedup: Speedup | None
     stored: bool
+    hot_spots: list[str]
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self)
@@ -72,7 +75,10 @@ class Desk:
         return Shown(measured, base.seconds, study.floor_seconds)
 
     def prompt(self, query: Query, options: ModelOptions, best: bool = False) -> dict[str, Any]:
-        return request_for(options, *self._study(query, best))[0]
+        study, base = self._study(query, best)
+        if not best:  # The plan shown is the stock one, but the stored one is to be beaten.
+            self._after_stored(study, [])
+        return request_for(options, study, base)[0]
 
     def try_patch(self, query: Query, edit: Any, best: bool = False) -> list[Tried]:
         """`edit` is a JSON Patch, a model's reply, or one candidate of such a reply."""
@@ -190,19 +196,18 @@ def _judge(study: Study, ledger: Ledger, proposal: Proposal) -> Tried:
         if found and speedup and study.race.accepts(found, speedup):
             stored = _kept(study, ledger, found, speedup)
     except Refused as refusal:
-        shown, speedup = (
-            replace(trial, verdict=refusal.verdict, detail=str(refusal), candidate=None),
-            None,
-        )
-    if speedup:
+        shown = replace(trial, verdict=refusal.verdict, detail=str(refusal), candidate=None)
+    if speedup and shown.candidate:
         behind = speedup.significant and not stored
         detail = f"the stored plan stays, at {study.best.seconds * 1000:.0f} ms" * behind
         verdict = Verdict.FASTER if speedup.significant else Verdict.NOT_FASTER
         shown = replace(shown, verdict=verdict, detail=detail)
     for each in trials:
         ledger.add_trial(shown if each is trial else each)
-    level = shown.candidate.level if shown.candidate else None
-    return Tried(shown.verdict, shown.detail, level, speedup, stored)
+    if not (found := shown.candidate):
+        return Tried(shown.verdict, shown.detail, None, None, False, [])
+    spots = hot_spots(found.plan, study.facts(found.plan))
+    return Tried(shown.verdict, shown.detail, found.level, speedup, stored, spots)
 
 
 def _kept(study: Study, ledger: Ledger, candidate: Candidate, speedup: Speedup) -> bool:

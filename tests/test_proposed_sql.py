@@ -36,6 +36,7 @@ def probes(tmp_path_factory):
         ("SELECT probe FROM samples", "1 columns, and the query 3"),
         ("SELECT prob, 1, 2 FROM samples", "No field named prob"),
         ("SELECT probe, 1, 2 FROM samples, generate_series(1, 3)", "unnest"),
+        ("SELECT 1,\n 2,\n 3 FROM samples WHERE (probe > )", "near `.*probe > "),
         ("-- nothing", "0 statements"),
     ],
 )

@@ -79,6 +79,7 @@ def print_verdict(tried: Tried) -> None:
         times = " → ".join(map(words.duration, (speedup.before_seconds, speedup.after_seconds)))
         kept = ", stored" if tried.stored else f"; {tried.detail}" * bool(tried.detail)
         print(f"{tried.verdict}: {words.interval(speedup)}, {times}, {tried.level}{kept}")
+        print_lines("".join(f"  {spot}\n" for spot in tried.hot_spots))
     else:
         print_lines(f"{tried.verdict}: {tried.detail}")
 

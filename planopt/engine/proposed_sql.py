@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from contextlib import suppress
 from dataclasses import replace
 
@@ -82,7 +83,14 @@ def _catalog(ctx: SessionContext, sql: str, plan: Plan) -> Catalog:
 
 
 def _meaning(mirror: SessionContext, text: QueryText, plan: Plan) -> Meaning:
-    frame = read_only_frame(mirror, text.sql)
+    try:
+        frame = read_only_frame(mirror, text.sql)
+    except InputError as error:
+        # The place counts in the text without comments, which its writer has not seen.
+        def quote(place: re.Match[str]) -> str:
+            return f" near `{text.sql[max(int(place[1]) - 30, 0) : int(place[1]) + 20]}`"
+
+        raise InputError(re.sub(r" at Line: 1, Column: (\d+)", quote, str(error))) from None
     try:
         if plan.kept_parts:
             return Meanings(mirror).of(text, frame)

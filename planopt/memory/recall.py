@@ -52,7 +52,8 @@ class Recall:
         gains: dict[str, dict[str, float]] = defaultdict(dict)
         credits = sa.select(Credit.query, Credit.edit, Credit.gain).where(Credit.query.in_(latest))
         for query, edit, gain in store.rows(credits):
-            gains[query][edit] = gain
+            if not edit.startswith(REWRITE):  # Those are recalled by their shape.
+                gains[query][edit] = gain
         for key, features in store.rows(latest.add_columns(QueryRecord.profile)):
             self.add(key, Features(**features), gains[key])
 

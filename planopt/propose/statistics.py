@@ -58,6 +58,10 @@ class Statistics:
         return self.rows(Scan(scan.table))
 
     def distinct(self, keys: Keys) -> float:
+        rows, count = self.rows(keys.scan), self.counted_distinct(keys)
+        return max(min(rows if count is None else count, rows), 1)
+
+    def counted_distinct(self, keys: Keys) -> float | None:
         rows = self.rows(keys.scan)
         if rows <= _SMALL_ROWS:
             count = self._measure(keys, lambda: (_grouped(keys, "key"), ex.COUNT_ROWS))
@@ -73,7 +77,7 @@ class Statistics:
                 )
             call = Measure("approx_distinct", (value,))
             count = self._measure((whole, value), lambda: (whole, call))
-        return max(min(rows if count is None else count, rows), 1)
+        return count
 
     def match_rate(self, first: Keys, second: Keys) -> float:
         """The chance that a random row of one has the same keys as a random row of the other."""

@@ -85,7 +85,7 @@ class Form:
 
 
 def form_of(edit: str, wins: Sequence[Credit]) -> Form:
-    extends, guard = EXTENDS.get(edit, JOINS), "None is known: it was verified query by query."
+    extends, guard = EXTENDS.get(edit, JOINS), "No guard is known: it was verified query by query."
     if edit.startswith(REWRITE):
         name = edit.removeprefix(REWRITE)
         shape, extends = SHAPES[name], _BY_SHAPE.get(name, JOINS)

@@ -49,14 +49,9 @@ class LiteralTests:
         others = {slot: [*self._other_values(slot, slots)] for slot in slots}
         free = [slot for slot in slots if self._holds([{slot: value} for value in others[slot]])]
         # Two may hold only while they differ, or keep their order.
-        together = [
-            {
-                slot: others[slot][(turn + place * (turn % 2)) % len(others[slot])]
-                for place, slot in enumerate(free)
-            }
-            for turn in range(6)
-        ]
-        return free if len(free) < 2 or self._holds(together, 0) else []
+        while len(free) > 1 and not self._holds([*_together(free, others)], 0):
+            free.pop()
+        return free
 
     def family(self, free: Sequence[Slot], declared: str) -> Family:
         ours, theirs = (
@@ -118,6 +113,15 @@ class LiteralTests:
         alike = (other.value for other in slots if type_of(other.value, {}) == type_)
         yield from [value for value in alike if value is not slot.value][:2]
         yield Cast(NULL, type_)
+
+
+def _together(
+    slots: Sequence[Slot], values: Mapping[Slot, list[Expr]]
+) -> Iterator[dict[Slot, Expr]]:
+    """In even turns they all move the same way."""
+    for turn in range(6):
+        places = (turn + place * (turn % 2) for place in range(len(slots)))
+        yield {s: values[s][n % len(values[s])] for s, n in zip(slots, places, strict=True)}
 
 
 def _others(scalar: pa.Scalar) -> list[Any]:

@@ -10,27 +10,31 @@ from importlib.resources import files
 from itertools import groupby
 from typing import Any
 
+from planopt.engine.profile import Profile
+from planopt.engine.resources import cores
+from planopt.engine.version import VERSION
 from planopt.memory.pages import Page, PageType, Selection, WorkingMemory
 from planopt.memory.playbook import HELPS, lesson_text
 from planopt.memory.shapes import REWRITE, SHAPES
 from planopt.plan.document import node_ids, to_document
-from planopt.plan.expr import Column, columns_of
-from planopt.plan.nodes import Join, Scan
+from planopt.plan.expr import Column, Expr
+from planopt.plan.nodes import Aggregate, Join, Node, Scan
 from planopt.plan.parser import document_name
 from planopt.plan.plan import Plan
 from planopt.plan.settings import OPTIONS
+from planopt.plan.types import NESTED
 from planopt.propose.model.options import ModelOptions
 from planopt.propose.model.reply import NAMED_REWRITES, SCHEMA
 from planopt.propose.proposer import Candidate, SearchState, Trial
 from planopt.propose.recipes import TWEAKS
 from planopt.propose.statistics import Keys, Statistics
 from planopt.propose.turns import best_of
+from planopt.verify.lineage import Lineage
 from planopt.verify.verdict import Verdict
 
 MOST_OUTPUT_TOKENS = 16_000
 _CACHED = {"cache_control": {"type": "ephemeral"}}
-_RECENT_TRIALS = 12
-_NEARLY_UNIQUE = 0.98
+_RECENT_TRIALS, _HOT_SPOTS = 12, 4
 
 
 def request_for(
@@ -44,7 +48,7 @@ def request_for(
             _workload_page(state),
             _optional_page(PageType.QUERY, "# Query", [state.sql], 100),
             _examples_page(state),
-            _leaders_page(state),
+            _leaders_page(state, base),
             _goal_page(state),
             _plan_page(base.plan),
             _evidence_page(state, base.plan),
@@ -107,39 +111,59 @@ def trials_page(trials: Sequence[Trial], to_repair: Sequence[str] = ()) -> Page:
     return Page(PageType.TRIALS, texts[0], texts[1], texts[2], value=3, required=bool(to_repair))
 
 
-def _workload_page(state: SearchState) -> Page:
-    """Tables, sizes, keys and the join graph."""
-    plan, statistics = state.original, Statistics(state.probe)
-    scans = [node for node in plan.nodes if isinstance(node, Scan)]
-    joined = columns_of(e for node in plan.nodes if isinstance(node, Join) for e in node.keys)
-    sizes, schemas, keys = [], [], []
-    for name, table in plan.tables.items():
-        own = [scan for scan in scans if scan.table is table]
-        used = {s.stored_name(n) for s in own for n in plan.needed[s] | columns_of(s.where)}
-        rows = statistics.table_rows(own[0])
-        sizes.append(f"{name}: {rows:.0f} rows")
-        typed = (
-            f"{document_name(n)} {_short(t)}{' NOT NULL' * (n in table.not_null)}"
-            for n, t in table.schema
-            if n in used
+def hot_spots(plan: Plan, facts: Profile) -> list[str]:
+    """In words that make sense without the plan document."""
+    ids, nodes = node_ids(plan), to_document(plan)["nodes"]
+    hottest = sorted((node for node in ids if node in facts), key=lambda node: -facts[node].ms)
+
+    def spot(node: Node) -> str:
+        fields = nodes[ids[node]]
+        about = next(
+            (fields[f] for f in ("table", "on", "by", "columns", "aggs") if f in fields), ""
         )
+        text = about if isinstance(about, str) else ", ".join(about)
+        return f"{fields['op']} {text[:80]}: {facts[node].ms:.0f} ms, {facts[node].rows or 0} rows"
+
+    return [*map(spot, hottest[:_HOT_SPOTS])]
+
+
+def _workload_page(state: SearchState) -> Page:
+    """Tables, their sizes, and how many values their keys have."""
+    plan, statistics = state.original, Statistics(state.probe)
+    keys = Lineage(plan).of(key for node in plan.nodes for key in _keys(node))
+    sizes, schemas, counted = [], [], []
+    for name, table in plan.tables.items():
+        rows = statistics.table_rows(Scan(table))
+        sizes.append(f"{name}: {rows:.0f} rows")
+        typed, counts = [], []
+        for column, type_ in (each for each in table.schema if each[0] in plan.read_columns[name]):
+            typed.append(
+                f"{document_name(column)} {_short(type_)}{' NOT NULL' * (column in table.not_null)}"
+            )
+            count = None
+            if (name, column) in keys and type_ not in NESTED:
+                count = statistics.counted_distinct(Keys(Scan(table), (Column(column),)))
+            counts.append(f" ({min(count, rows):.0f})" if count else "")
         schemas.append(f"{sizes[-1]}; {', '.join(typed)}")
-        for key in sorted({s.stored_name(n) for s in own for n in joined if n in s.columns}):
-            if statistics.distinct(Keys(Scan(table), (Column(key),))) >= rows * _NEARLY_UNIQUE:
-                keys.append(key)
+        counted.append(f"{sizes[-1]}; {', '.join(map(str.__add__, typed, counts))}")
     head = "# Tables, with the columns in use"
-    joins = ", ".join(
-        " = ".join(side.rpartition(".")[2] for side in join.split(" = "))
-        for join in state.features.joins
-    )
-    graph = (
-        [f"Joins: {joins}", f"Unique today, but not on any data: {', '.join(keys) or 'none'}"]
-        if joins
-        else []
-    )
-    forms = ([head, *sizes], [head, *schemas], [head, *schemas, *graph])
+    more = f"{head} (and about how many distinct values they have today)"
+    forms = ([head, *sizes], [head, *schemas], [more, *counted])
     minimum, compressed, full = ("\n".join(lines) for lines in forms)
     return Page(PageType.WORKLOAD, minimum, compressed, full, value=4)
+
+
+def _keys(node: Node) -> list[Expr]:
+    """What it joins, groups or partitions by, or counts the values of."""
+    if isinstance(node, Join):
+        return list(node.on)
+    calls = [call for _, call in getattr(node, "measures", ())]
+    keys = [
+        key
+        for call in calls
+        for key in (call.over.partition if call.over else call.args * call.distinct)
+    ]
+    return [*keys, *map(Column, node.by)] if isinstance(node, Aggregate) else keys
 
 
 def _examples_page(state: SearchState) -> Page:
@@ -151,11 +175,13 @@ def _examples_page(state: SearchState) -> Page:
     return _optional_page(PageType.EXAMPLES, "# Rewrites that won on like queries", shown, 20)
 
 
-def _leaders_page(state: SearchState) -> Page:
+def _leaders_page(state: SearchState, base: Candidate) -> Page:
     shown = [
-        f"{_ms(leader.seconds)}, {leader.reason}:\n{state.readable(leader.structure)}"
+        f"{_ms(leader.seconds)}, {leader.reason}:\n"
+        f"{state.readable(leader.structure or leader.plan)}\n"
+        f"Hot spots: {'; '.join(hot_spots(leader.plan, state.facts(leader.plan)))}"
         for leader in state.leaders
-        if leader.structure
+        if leader.structure or leader.plan not in (base.plan, state.original)
     ]
     return _optional_page(PageType.LEADERS, "# The best rewrites so far", shown, 20)
 
@@ -168,7 +194,8 @@ def _optional_page(type_: PageType, head: str, entries: list[str], value: float)
 def _goal_page(state: SearchState) -> Page:
     minimum = f"# Goal\nBeat {_ms(state.best.seconds)}."
     compressed = f"{minimum} Reading all of its columns takes {_ms(state.floor_seconds)}."
-    full = f"{compressed} Stock DataFusion takes {_ms(state.native_seconds)}."
+    stock = f"Stock DataFusion {VERSION} takes {_ms(state.native_seconds)} on {cores()} cores."
+    full = f"{compressed} {stock}"
     return Page(PageType.GOAL, minimum, compressed, full)
 
 
@@ -195,12 +222,15 @@ def _evidence_page(state: SearchState, plan: Plan) -> Page:
 
 
 def _lessons_page(state: SearchState) -> Page:
-    advice = state.advice
-    similar = sorted(((g, e) for e, g in advice.gains.items() if g >= HELPS), reverse=True)
+    """Only about what the model can ask for by name. Settings and join orders are the search's."""
+    advice, named = state.advice, NAMED_REWRITES.keys() - {"reorder_joins"}
+    gains = ((gain, edit) for edit, gain in advice.gains.items() if edit in named)
+    similar = sorted((each for each in gains if each[0] >= HELPS), reverse=True)
     lines = [f"On similar plans, {edit} gave {gain:.1f}x." for gain, edit in similar[:3]]
-    helped = sum(advice.by_join.values(), Counter[str]()).most_common(3)
-    lines += [f"On the same joins, {', '.join(e for e, _ in helped)} helped."] if helped else []
-    lines += [lesson_text(lesson) for lesson in advice.playbook.standing()[:4]]
+    by_join = sum(advice.by_join.values(), Counter[str]()).most_common()
+    helped = [edit for edit, _ in by_join if edit in named][:3]
+    lines += [f"On the same joins, {', '.join(helped)} helped."] if helped else []
+    lines += [lesson_text(each) for each in advice.playbook.standing() if each.edit in named][:4]
     texts = ["\n".join(["# Lessons", *lines[:count]]) if lines else "" for count in (1, 4, 8)]
     return Page(PageType.LESSONS, texts[0], texts[1], texts[2], value=2, required=False)
 
