@@ -1,6 +1,7 @@
 """The validator's errors name the node and the mistake."""
 
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -10,6 +11,8 @@ from planopt.engine.lower import lower
 from planopt.engine.program import collect
 from planopt.errors import InvalidPlan
 from planopt.plan.document import to_document
+from planopt.plan.expr import Call, Column, Measure, Over
+from planopt.plan.nodes import Volatile, Window
 from planopt.plan.patch import MAX_OPERATIONS, apply_patch, diff
 from planopt.plan.template import Template
 from planopt.plan.validate import from_document
@@ -86,3 +89,10 @@ def test_the_first_format_still_opens(ctx, plan):
     document = json.loads((Path(__file__).parent / "data" / "plan-format-1.json").read_text())
     stored = from_document(document, plan.tables)
     assert collect(ctx, lower(stored)).to_pylist() == ctx.sql(SLOW).to_pylist()
+
+
+def test_a_column_that_only_an_unused_window_reads_is_pruned(ctx):
+    plan = lift_query(ctx, "SELECT size FROM shops")
+    chance = Volatile(plan.root, (("chance", Call("random", ())),))
+    call = Measure("sum", (Column("chance"),), over=Over((), (), ""))
+    assert replace(plan, root=Window(chance, (("total", call),))).pruned() is plan

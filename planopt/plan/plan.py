@@ -180,7 +180,10 @@ class Plan(Term):
 
     def pruned(self) -> Plan:
         """Without repeated conditions, and computed columns that nothing uses."""
-        return self.rebuild(lambda old, copy: _pruned(copy, self.needed[old]))
+        plan = self.rebuild(lambda old, copy: _pruned(copy, self.needed[old]))
+        return (
+            plan if plan is self else plan.pruned()
+        )  # What went may have been a column's only use.
 
     def namer(self) -> Namer:
         return Namer(self.names)

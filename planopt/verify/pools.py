@@ -35,7 +35,7 @@ _WORDS = (
     ("a,b", "b|a", "a b c", "a@b.c", "https://www.a.b/c/d?e=f", "http://b.c", "/a/b", "a-b_c.d"),
 )
 _ODD_FLOATS = (math.nan, math.inf, -math.inf, -0.0)
-_MOST_ANCHORS, _LONGEST_TEXT = 6, 2_000
+_MOST_ANCHORS, _LONGEST_TEXT, _SCATTER = 6, 2_000, 40
 
 
 class Pool:
@@ -149,7 +149,11 @@ class Pool:
     def _points(self, centre: Any, step: Any, anchors: Sequence[Any]) -> list[tuple[Any, int]]:
         """Each is a value, and how many of a column's smallest units to add to it."""
         rng, first = self._rng, -self._rng.randrange(self._spread)
-        grid = [(centre + step * (first + n), 0) for n in range(self._spread)]
+        # Mostly neighbours. Scattered ones reach other weekdays, months and remainders.
+        places = (
+            rng.sample(range(_SCATTER), self._spread) if rng.random() < 0.2 else range(self._spread)
+        )
+        grid = [(centre + step * (first + n), 0) for n in places]
         nudged = [(value, rng.choice((-1, 1))) for value, _ in grid if rng.random() < 0.3]
         chosen = rng.sample(anchors, min(len(anchors), rng.randint(0, _MOST_ANCHORS)))
         return [*grid, *nudged, *((anchor, rng.choice((0, 0, -1, 1))) for anchor in chosen)]
