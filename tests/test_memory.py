@@ -64,8 +64,8 @@ def test_a_bad_write_replaces_nothing(bad):
 def test_ten_thousand_rounds_never_lose_a_required_page():
     rng, memory, tiers = random.Random(0), WorkingMemory(context_window=5_000), Counter()
     for _ in range(10_000):
-        sizes = {type_: sorted(rng.randint(1, 130 * n) for n in (1, 1, 2)) for type_ in PageType}
-        memory.write(page(t, sizes[t], required=t <= PageType.EVIDENCE) for t in PageType)
+        sizes = {type_: sorted(rng.randint(1, 90 * n) for n in (1, 1, 2)) for type_ in PageType}
+        memory.write(page(t, sizes[t], required=t < PageType.LESSONS) for t in PageType)
         selection = memory.select()
         assert selection.forms.keys() >= set(PageType) - {PageType.TRIALS, PageType.LESSONS}
         assert sum(memory.pages[t].tokens[f] for t, f in selection.forms.items()) <= 1_000

@@ -172,7 +172,7 @@ class Failing:
         (
             [Failing()],
             60,
-            "every trial failed (2 trials): it failed while running: a division by zero",
+            "every trial failed (2 trials): it fails: Arrow error: Divide by zero error",
         ),
         ([], 0, "the budget of 0 s ran out after 0 trials"),
         ([], 60, "nothing faster was found in 0 trials"),

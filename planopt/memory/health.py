@@ -44,6 +44,7 @@ def _recurring_failures(store: Store) -> list[dict[str, Any]]:
         *store.rows(failed),
         *((record.status, record.result["summary"], 1) for record in declined),
     ):
-        counts[kind, re.sub(r"'[^']*'|\d[\d.,]*| \(closest.*", "_", detail)[:120]] += count
+        first = detail.partition("\n")[0]  # A counterexample's rows follow.
+        counts[kind, re.sub(r"'[^']*'|\d[\d.,]*| \(closest.*", "_", first)[:120]] += count
     ranked = counts.most_common(_MOST_LISTED)
     return [{"count": count, "kind": kind, "cause": text} for (kind, text), count in ranked]

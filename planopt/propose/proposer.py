@@ -75,6 +75,11 @@ class Trial:
     spent_seconds: float = 0.0
     saved_seconds: float = 0.0
 
+    @property
+    def cause(self) -> str:
+        """The `detail`, without its counterexample."""
+        return self.detail.partition(". The smallest counterexample")[0]
+
 
 class SearchState(Protocol):
     """One query's tuning, as it stands. It changes between a proposer's proposals."""

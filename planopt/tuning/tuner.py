@@ -223,7 +223,7 @@ def _confirmed_leader(study: Study) -> Speedup | None:
 def _no_gain(study: Study) -> str:
     """What to say if no plan is kept. It claims only what the trials show."""
     trials = f"{len(study.trials)} trial{'s' * (len(study.trials) != 1)}"
-    faults = Counter(trial.detail for trial in study.trials if trial.verdict in _FAULTS)
+    faults = Counter(trial.cause for trial in study.trials if trial.verdict in _FAULTS)
     if faults and faults.total() == len(study.trials):
         return f"every trial failed ({trials}): {faults.most_common(1)[0][0]}"
     if study.best.plan is not study.original:
