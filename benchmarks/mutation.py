@@ -15,8 +15,7 @@ from pathlib import Path
 from planopt.engine.source import Source
 from planopt.engine.worker import Worker
 from planopt.memory.shapes import REWRITE
-from planopt.plan.patch import diff, patched_document
-from planopt.plan.validate import from_document
+from planopt.plan.patch import diff, patched_plan
 from planopt.propose.proposer import Proposal
 from planopt.store import Store
 from planopt.store.records import Credit
@@ -47,8 +46,8 @@ def main(location, data, wanted):
         tuner = Tuner(worker, Store(f"{folder}/empty.db"))
         for left, win in zip(range(len(wins), 0, -1), wins, strict=True):
             study = tuner.study(query := stored_query(store, win.query))
-            document = patched_document(win.example["document"], win.example["patch"])
-            rewrite = from_document(document, study.original.tables)
+            document, patch = win.example["document"], win.example["patch"]
+            rewrite = patched_plan(document, patch, study.original.tables)
             found = list(mutants(rewrite))
             share = min(-((counts.total() - wanted) // left), len(found))
             for kind, mutant in rng.sample(found, share):

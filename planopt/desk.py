@@ -34,7 +34,7 @@ from planopt.verify.timing import Speedup, confirm
 from planopt.verify.verdict import Level, Refused, Verdict
 
 Format = Literal["sql", "patch", "proto"]
-_PROTO_PAIRS = 3
+_PROTO_PAIRS, _EXPORT_RUNS = 3, 5
 
 
 @dataclass(frozen=True)
@@ -77,7 +77,8 @@ class Desk:
     def prompt(self, query: Query, options: ModelOptions, best: bool = False) -> dict[str, Any]:
         study, base = self._study(query, best)
         if not best:  # The plan shown is the stock one, but the stored one is to be beaten.
-            self._after_stored(study, [])
+            for stored in StoredProposer(self._store).propose(study):
+                study.tell(StoredProposer.name, stored)
         return request_for(options, study, base)[0]
 
     def try_patch(self, query: Query, edit: Any, best: bool = False) -> list[Tried]:
@@ -97,7 +98,7 @@ class Desk:
     def export(self, query: Query, format_: Format) -> str | Patch | bytes:
         self._worker.call(MOST_BUDGET, tasks.identify, query)
         arguments = self._store.location, query.sql, query.saved, format_ == "sql"
-        found = self._worker.call(None, export_tasks.exported, *arguments)
+        found = self._worker.call(MOST_BUDGET * _EXPORT_RUNS, export_tasks.exported, *arguments)
         if found is None:
             raise InputError(f"no stored plan may be applied to {query.name}: tune it first")
         if format_ == "patch":
@@ -186,7 +187,7 @@ def _judge(study: Study, ledger: Ledger, proposal: Proposal) -> Tried:
     trial = shown = best_of(trials)
     if any(_result(each.proposal) is study.best.plan for each in trials) and study.best.reason:
         shown = replace(trial, candidate=study.best)  # It may be the stored winner itself.
-    found, speedup, stored = shown.candidate, None, False
+    found, speedup, stored, obstacle = shown.candidate, None, False, None
     try:
         if found and found.structure:
             study.trust.test(found.structure, MORE_DATABASES)
@@ -194,12 +195,16 @@ def _judge(study: Study, ledger: Ledger, proposal: Proposal) -> Tried:
         if found and not speedup:
             raise Refused(Verdict.FAILED, "a later run of it went wrong")
         if found and speedup and study.race.accepts(found, speedup):
-            stored = _kept(study, ledger, found, speedup)
+            study.race.lead(found)
+            obstacle = ledger.keep(ledger.confirmed(found, speedup), rewrite_credits(study))
+            stored = not obstacle
     except Refused as refusal:
         shown = replace(trial, verdict=refusal.verdict, detail=str(refusal), candidate=None)
     if speedup and shown.candidate:
         behind = speedup.significant and not stored
-        detail = f"the stored plan stays, at {study.best.seconds * 1000:.0f} ms" * behind
+        detail = (
+            obstacle or f"the stored plan stays, at {study.best.seconds * 1000:.0f} ms" * behind
+        )
         verdict = Verdict.FASTER if speedup.significant else Verdict.NOT_FASTER
         shown = replace(shown, verdict=verdict, detail=detail)
     for each in trials:
@@ -208,8 +213,3 @@ def _judge(study: Study, ledger: Ledger, proposal: Proposal) -> Tried:
         return Tried(shown.verdict, shown.detail, None, None, False, [])
     spots = hot_spots(found.plan, study.facts(found.plan))
     return Tried(shown.verdict, shown.detail, found.level, speedup, stored, spots)
-
-
-def _kept(study: Study, ledger: Ledger, candidate: Candidate, speedup: Speedup) -> bool:
-    study.race.lead(candidate)
-    return ledger.keep(ledger.confirmed(candidate, speedup), rewrite_credits(study))

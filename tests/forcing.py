@@ -24,7 +24,7 @@ def studying(ctx, sql, location="planopt.db", name="q", budget=None):
         ledger = Ledger(store, study)
 
         def keep(candidate, times=(20, 1)):
-            assert ledger.keep(ledger.winner(candidate, Speedup.of([times])))
+            assert not ledger.keep(ledger.winner(candidate, Speedup.of([times])))
 
         yield study, keep
 

@@ -12,12 +12,15 @@ from starlette.testclient import TestClient
 
 import planopt
 from planopt.engine.source import Source
+from planopt.propose.stored import StoredProposer
 from planopt.runtime.attached import AttachedContext
 from planopt.service.server import create_app
 from planopt.store import Store
 from planopt.store.records import PLAN_FIELDS, Usage, Winner
+from planopt.tuning.ledger import Ledger
+from planopt.verify.timing import Speedup
 from tests.conftest import PLANOPT, rows_of
-from tests.forcing import force
+from tests.forcing import force, studying
 from tests.probes import AS_OF, AS_WINDOW, add_file, samples, write_probes
 from tests.test_export import run_script
 
@@ -92,6 +95,24 @@ def test_tuning_names_it_and_then_keeps_it_accepted(cli, tried):
     cli("plans", "accept", "q")
     said = cli("tune", "q.sql", "--data", "data", "--budget", 1).out
     assert "accepted" in said and "plans accept" not in said
+
+
+@pytest.mark.parametrize(
+    ("before", "meanwhile", "level", "state"),
+    [
+        ("accept q", "accept q --undo", "tested", "active"),
+        ("enable q", "accept q", "accepted", "active"),
+        ("accept q", "disable q", "accepted", "disabled"),
+    ],
+)
+def test_a_decision_made_during_tuning_stands(cli, tried, before, meanwhile, level, state):
+    cli("plans", *before.split())
+    with studying(tried, AS_OF) as (study, _), Store("planopt.db") as store:
+        ledger, [proposal] = Ledger(store, study), StoredProposer(store).propose(study)
+        winner = ledger.winner(study.tell("store", proposal).candidate, Speedup.of([(20, 1)]))
+        cli("plans", *meanwhile.split())
+        assert bool(ledger.keep(winner)) == ("accept" in meanwhile)
+        assert [(each.level, each.state) for each in store.find(Winner)] == [(level, state)]
 
 
 def test_a_proved_plan_in_reserve_runs_meanwhile(cli, tried, tuned_runs):

@@ -110,6 +110,21 @@ def test_a_different_meaning_is_not_proved(ctx, sql, other):
         assert not same_meaning(study.original, study.lift(other))
 
 
+@pytest.mark.parametrize(
+    "rewrite",
+    [
+        "SELECT size FROM shops WHERE random() < 0.2",
+        "SELECT size FROM shops WHERE (SELECT random()) < 0.1",
+        "SELECT size FROM shops",
+    ],
+)
+def test_a_query_that_draws_lots_takes_only_proved_rewrites(ctx, rewrite):
+    with studying(ctx, "SELECT size FROM shops WHERE random() < 0.1") as (study, _):
+        proposal = Proposal(diff(study.original, study.lift(rewrite)), "", study.original)
+        trial = study.tell("test", proposal)
+    assert not trial.candidate and "changes each time" in trial.detail
+
+
 def test_a_proved_rewrite_is_stored_with_its_steps(cli, shop, slow_file):
     Path("rewrite.sql").write_text(
         "\ufeffSET datafusion.execution.batch_size = 9;\r\n"

@@ -14,7 +14,7 @@ from planopt.engine.lift_query import with_stock_sides
 from planopt.engine.lift_value import lift_scalar
 from planopt.engine.meaning import Meaning, Meanings, lifted_whole
 from planopt.engine.query_text import QueryText
-from planopt.engine.session import engine_errors, read_only_frame
+from planopt.engine.session import engine_errors, is_text, read_only_frame
 from planopt.engine.sql_text import split_statements, statement_words
 from planopt.engine.sql_tokens import Tokens
 from planopt.errors import InputError, InvalidPlan, Unsupported, without_paths
@@ -28,7 +28,7 @@ _KINDS = (
     pa.types.is_floating,
     pa.types.is_decimal,
     pa.types.is_timestamp,
-    lambda type_: type_ in (pa.string(), pa.large_string(), pa.string_view()),
+    is_text,
 )
 
 

@@ -120,6 +120,10 @@ def builtin_functions() -> frozenset[str]:
     return frozenset(name for kind in FUNCTION_KINDS for name in kind.names(plain))
 
 
+def is_text(type_: pa.DataType) -> bool:
+    return type_ in (pa.string(), pa.large_string(), pa.string_view())
+
+
 def result_schema(ctx: SessionContext, frame: DataFrame) -> pa.Schema:
     """Until it is optimized, a frame's schema can have other types than its rows would."""
     return ctx.create_dataframe_from_logical_plan(frame.optimized_logical_plan()).schema()

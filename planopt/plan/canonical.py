@@ -19,6 +19,7 @@ from planopt.plan.floats import float_operations
 from planopt.plan.functions import Varies, function
 from planopt.plan.join_graph import graph_of, in_join_tree
 from planopt.plan.nodes import (
+    PADDED_SIDES,
     Aggregate,
     Computing,
     Filter,
@@ -40,7 +41,6 @@ from planopt.plan.values import value_of
 # What each of a node's own columns is, over the columns of its canonical node.
 Scope = dict[str, Expr]
 _MOST_GUESSES, _MOST_NODES, _LARGEST_INLINED = 24, 1_000, 200
-_PADDED_SIDES = {"left": (1,), "right": (0,), "full": (0, 1)}
 
 
 def same_meaning(known: Plan, plan: Plan) -> bool:
@@ -122,7 +122,7 @@ class _Canonical:
         if isinstance(node, Union):
             return self._union(node, below)
         if isinstance(node, Join):
-            for side in _PADDED_SIDES.get(node.type, ()):
+            for side in PADDED_SIDES.get(node.type, ()):
                 below[side] = _computed(*below[side], below[side][1])
         elif isinstance(node, Aggregate):
             below = [_computed(*below[0], node.by)]

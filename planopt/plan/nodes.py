@@ -23,6 +23,8 @@ from planopt.plan.types import Types, measure_type, type_of
 ExprChange = Callable[[Expr], Expr]
 
 # Left is the build side. `not_in` is a left anti join with the NULL rules of SQL's NOT IN.
+# The inputs whose columns a join fills with NULLs.
+PADDED_SIDES = {"left": (1,), "right": (0,), "full": (0, 1)}
 SWAPPED_JOIN = {
     "inner": "inner",
     "full": "full",

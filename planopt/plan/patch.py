@@ -21,7 +21,11 @@ MAX_DOCUMENT_BYTES = 4_000_000
 
 
 def apply_patch(plan: Plan, patch: Any, tables: Mapping[str, Table]) -> Plan:
-    return from_document(patched_document(to_document(plan), patch), tables)
+    return patched_plan(to_document(plan), patch, tables)
+
+
+def patched_plan(document: Document, patch: Any, tables: Mapping[str, Table]) -> Plan:
+    return from_document(patched_document(document, patch), tables)
 
 
 def patched_document(document: Document, patch: Any) -> Document:

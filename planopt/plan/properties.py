@@ -10,6 +10,7 @@ from planopt.plan import expr as ex
 from planopt.plan.expr import Call, Column, Expr, Measure, Op, SortKey, Subquery
 from planopt.plan.functions import Varies, function
 from planopt.plan.nodes import (
+    PADDED_SIDES,
     Aggregate,
     Filter,
     Join,
@@ -169,8 +170,8 @@ def _tested(node: Node) -> Iterator[str]:
 
 def _padded(node: Node) -> Iterable[str]:
     if isinstance(node, Join):
-        sides = {"left": [node.probe], "right": [node.build], "full": [node.build, node.probe]}
-        return [name for side in sides.get(node.type, ()) for name in side.columns]
+        sides = PADDED_SIDES.get(node.type, ())
+        return [name for side in sides for name in node.inputs[side].columns]
     return node.by if isinstance(node, Aggregate) and node.sets else ()
 
 

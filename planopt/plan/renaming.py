@@ -16,7 +16,7 @@ def on_tables(plan: Plan, tables: Mapping[str, Table]) -> Plan:
         same = (new for old, new in scans.items() if old.columns.keys() & scan.columns.keys())
         scans[scan] = next(same, None) or Scan(table, unique.suffix(*dict(table.schema)))
         names |= {name: scan.stored_name(name) + scans[scan].suffix for name in scan.columns}
-    for name in dict.fromkeys(name for node in plan.nodes for name in computed_names(node)):
+    for name in dict.fromkeys(name for node in plan.nodes for name in _computed_names(node)):
         names[name] = unique(name)
 
     def column(part: Expr) -> Expr | None:
@@ -41,5 +41,5 @@ def on_tables(plan: Plan, tables: Mapping[str, Table]) -> Plan:
     return replace(plan, output=tuple((n, value.transform(column)) for n, value in plan.output))
 
 
-def computed_names(node: Node) -> Iterator[str]:
+def _computed_names(node: Node) -> Iterator[str]:
     return (name for name, _ in getattr(node, "values", getattr(node, "measures", ())))

@@ -1,5 +1,6 @@
 """Has a plan's joins build on the sides that another plan for the same query builds on."""
 
+from collections import Counter
 from collections.abc import Hashable
 
 from planopt.plan.nodes import SWAPPED_JOIN, Join, Node, Scan
@@ -24,10 +25,11 @@ def with_sides_of(model: Plan, plan: Plan) -> Plan:
     return plan.rebuild(oriented)
 
 
-def _sides(join: Join, filters: bool) -> tuple[Hashable, ...]:
-    def read(side: Node) -> Hashable:
-        below = descendants(side)
-        scans = [node.with_suffix("") for node in below if isinstance(node, Scan)]
-        return len(scans), frozenset((s.table.path, filters and frozenset(s.where)) for s in scans)
+def sources(node: Node, filters: bool = True) -> Hashable:
+    """What it scans, which tells the same part of two plans whatever its names."""
+    scans = (each.with_suffix("") for each in descendants(node) if isinstance(each, Scan))
+    return frozenset(Counter((s.table.path, filters and frozenset(s.where)) for s in scans).items())
 
-    return tuple(map(read, join.inputs))
+
+def _sides(join: Join, filters: bool) -> tuple[Hashable, ...]:
+    return tuple(sources(side, filters) for side in join.inputs)

@@ -12,7 +12,8 @@ from planopt.plan.canonical import same_meaning
 from planopt.plan.join_graph import Order, graph_of, join_trees
 from planopt.plan.nodes import Computing, Filter, Join, Node, Scan
 from planopt.plan.normal_form import normal_form
-from planopt.plan.plan import Plan, descendants
+from planopt.plan.plan import Plan
+from planopt.plan.sides import sources
 from planopt.propose.drafts import attempt
 from planopt.rewrites import STRUCTURAL
 from planopt.rewrites.steps import Draft
@@ -63,25 +64,20 @@ def _operators(plan: Plan) -> Counter[Hashable]:
 
 def _laid_out(draft: Draft, model: Plan) -> Draft:
     """The guards hold whatever is asked for, so parts are only told apart by their scans."""
-    orders = {_sources(top): _order(top) for top in join_trees(model)}
+    orders = {sources(top): _order(top) for top in join_trees(model)}
     for index in range(len(join_trees(draft.plan))):
         top = join_trees(draft.plan)[index:][:1]
-        if top and (wanted := orders.get(_sources(top[0]))):
-            relations = [_sources(relation.node) for relation in graph_of(top[0]).relations]
+        if top and (wanted := orders.get(sources(top[0]))):
+            relations = [sources(relation.node) for relation in graph_of(top[0]).relations]
             if order := _numbered(wanted, relations):
                 draft = attempt(draft, "reorder_joins", top[0], order=order) or draft
-    pushed = {_sources(n) for n in model.nodes if isinstance(n, Scan) and n.pushdown}
-    fenced = {_sources(n) for n in model.nodes if isinstance(n, Join) and n.fence}
+    pushed = {sources(n) for n in model.nodes if isinstance(n, Scan) and n.pushdown}
+    fenced = {sources(n) for n in model.nodes if isinstance(n, Join) and n.fence}
     if pushed:
-        scans = [n for n in draft.plan.nodes if isinstance(n, Scan) and _sources(n) in pushed]
-        fences = [n for n in draft.plan.nodes if isinstance(n, Join) and _sources(n) in fenced]
+        scans = [n for n in draft.plan.nodes if isinstance(n, Scan) and sources(n) in pushed]
+        fences = [n for n in draft.plan.nodes if isinstance(n, Join) and sources(n) in fenced]
         draft = attempt(draft, "filter_inside_scans", scans=scans, fences=fences) or draft
     return attempt(draft, "change_settings", settings=dict(model.settings)) or draft
-
-
-def _sources(node: Node) -> Hashable:
-    scans = (each.with_suffix("") for each in descendants(node) if isinstance(each, Scan))
-    return frozenset(Counter((scan.table.path, frozenset(scan.where)) for scan in scans).items())
 
 
 def _order(top: Node) -> object:
@@ -89,7 +85,7 @@ def _order(top: Node) -> object:
 
     def named(order: Order) -> object:
         if isinstance(order, int):
-            return _sources(graph.relations[order].node)
+            return sources(graph.relations[order].node)
         return [named(side) for side in order]
 
     assert graph.written_order is not None

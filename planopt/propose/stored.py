@@ -5,8 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from planopt.errors import InvalidPlan
-from planopt.plan.patch import diff, patched_document
-from planopt.plan.validate import from_document
+from planopt.plan.patch import diff, patched_plan
 from planopt.propose.proposer import Proposal, SearchState
 from planopt.rewrites.steps import replay, steps_from_json
 from planopt.store import Store
@@ -45,7 +44,7 @@ class StoredProposer:
                 if draft := steps and replay(original, steps):
                     plan, steps = draft.plan, draft.steps
                 else:
-                    plan = from_document(patched_document(winner.document, patch), original.tables)
+                    plan = patched_plan(winner.document, patch, original.tables)
             except InvalidPlan:
                 continue
             yield Proposal(diff(original, plan), reason, original, steps)

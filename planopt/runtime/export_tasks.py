@@ -22,10 +22,9 @@ from planopt.engine.worker import Host
 from planopt.errors import InputError, RunFailed, Unsupported
 from planopt.plan.failures import may_add_errors
 from planopt.plan.functions import is_bound
-from planopt.plan.patch import Patch, diff, patched_document
+from planopt.plan.patch import Patch, diff, patched_plan
 from planopt.plan.plan import Plan
 from planopt.plan.printer import printable
-from planopt.plan.validate import from_document
 from planopt.rewrites.steps import replay_where
 from planopt.runtime.export import sql_script
 from planopt.runtime.match import Match, Miss, steps_of
@@ -70,7 +69,7 @@ def exported(
     matcher: Matcher = host.cache["matcher"]
     forget_listings(host.ctx)
     text = QueryText(sql, _parameters(host, host.cache["store"], sql))
-    for reserves in (False, True):
+    for reserves in (False, True) if saved is None else (False,):
         if saved is None:
             match = matcher.match(text, frame := text.frame(host.ctx), reserves=reserves)
         else:
@@ -136,7 +135,7 @@ def _exported(
     plan = (
         match.draft.plan
         if match.draft
-        else from_document(patched_document(winner.document, winner.patch), original.tables)
+        else patched_plan(winner.document, winner.patch, original.tables)
     )
     found = Exported(winner.query, level, winner.summary, winner.speedup, diff(original, plan))
     remarks = [_REMARKS[level]]

@@ -31,6 +31,7 @@ from planopt.store.records import (
 from planopt.store.succession import hand_over, stored_winner
 from planopt.tuning.queries import Query
 from planopt.tuning.study import Study
+from planopt.tuning.trust import accepted_patches
 from planopt.verify.timing import Speedup
 from planopt.verify.verdict import Level, Verdict
 
@@ -149,10 +150,9 @@ class Ledger:
         return self.winner(candidate, speedup)
 
     def winner(self, candidate: Candidate, speedup: Speedup) -> Winner:
-        """What a user disabled stays disabled, and what gave other rows stays quarantined."""
         study = self._study
         risky = needs_fallback(study.original, candidate.plan)
-        winner = Winner(
+        return Winner(
             query=study.key,
             name=study.lifted.query.name,
             **asdict(study.identity),
@@ -168,30 +168,38 @@ class Ledger:
             program=replace(lower(candidate.plan), may_add_errors=risky).to_json(),
             speedup=asdict(speedup),
         )
-        stored = self._stored()
-        if stored and stored.state != PlanState.DEMOTED:
-            winner.state = stored.state
-        if stored and (stored.withheld, stored.semantics) == (Withheld.QUARANTINED, SEMANTICS):
-            winner.withheld, winner.note = stored.withheld, stored.note
-        return winner
 
-    def keep(self, winner: Winner, credits: Sequence[Credit] = ()) -> bool:
-        """False if another plan is pinned."""
-        study, stored = self._study, self._stored()
-        if stored and stored.state == PlanState.PINNED:
-            again = (t.candidate for t in study.trials if t.candidate and t.proposer == "store")
-            if winner.patch not in (stored.patch, *(diff(study.original, c.plan) for c in again)):
-                return False
+    def keep(self, winner: Winner, credits: Sequence[Credit] = ()) -> str | None:
+        """Why it is not stored, if it is not.
+
+        What a user disabled stays disabled, and what gave other rows stays quarantined.
+        """
+        study, query = self._study, self._study.lifted.query
         with self._store.transaction():
+            stored = stored_winner(self._store, study.identity, query.stored_key, query.name)
+            if obstacle := self._obstacle(stored, winner):
+                return f"not stored: {obstacle}"
+            if stored and stored.state != PlanState.DEMOTED:
+                winner.state = stored.state
+            if stored and (stored.withheld, stored.semantics) == (Withheld.QUARANTINED, SEMANTICS):
+                winner.withheld, winner.note = stored.withheld, stored.note
             self._store.put(winner)
             self._store.put(*credits)
             self._store.delete(Variant, query=study.key)
-            hand_over(self._store, study.identity, study.lifted.query.stored_key, winner.name)
-        return True
+            hand_over(self._store, study.identity, query.stored_key, winner.name)
+            study.trust.accepted = accepted_patches(self._store.get(Winner, query=study.key))
+        return None
 
-    def _stored(self) -> Winner | None:
-        query = self._study.lifted.query
-        return stored_winner(self._store, self._study.identity, query.stored_key, query.name)
+    def _obstacle(self, stored: Winner | None, winner: Winner) -> str | None:
+        study = self._study
+        own = stored and (stored.query, stored.semantics) == (study.key, SEMANTICS)
+        if accepted_patches(stored if own else None) != study.trust.accepted:
+            return "its plan has been accepted or taken back meanwhile"
+        if stored and stored.state == PlanState.PINNED:
+            again = (t.candidate for t in study.trials if t.candidate and t.proposer == "store")
+            if winner.patch not in (stored.patch, *(diff(study.original, c.plan) for c in again)):
+                return "another plan is pinned"
+        return None
 
 
 def demote(store: Store, identity: Identity, query: Query) -> None:

@@ -9,9 +9,12 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from planopt.engine.worker import Worker
-from planopt.errors import RunStopped
+from planopt.errors import InvalidPlan, RunStopped
 from planopt.plan.canonical import same_meaning
+from planopt.plan.nodes import Volatile
+from planopt.plan.patch import Patch, patched_plan
 from planopt.plan.plan import Plan
+from planopt.store.records import Winner
 from planopt.tuning import rewrite_tasks
 from planopt.tuning.budget import Budget
 from planopt.tuning.tasks import Lifted
@@ -22,6 +25,10 @@ T = TypeVar("T")
 # Before its first run; before `try` gives a verdict; and before it takes the lead.
 FEW_DATABASES, MORE_DATABASES, MANY_DATABASES = 120, 500, 2_000
 _MOST_SECONDS_EACH, _LITERAL_SECONDS = 0.06, 60.0
+_UNTESTABLE = (
+    "it is not proved, and no test can compare calls whose value changes each time, as that of"
+    " random() does"
+)
 
 
 @dataclass
@@ -37,19 +44,31 @@ class Tested:
     evidence: Evidence | None = None
 
 
+def accepted_patches(stored: Winner | None) -> list[Patch]:
+    plans = (stored, stored.in_reserve()) if stored else ()
+    return [each.patch for each in plans if each and each.level == Level.ACCEPTED]
+
+
 class Trust:
-    """The tests take no time from the budget."""
+    """The tests take no time from the budget. `accepted` is what the store had accepted."""
 
     def __init__(self, worker: Worker, lifted: Lifted, budget: Budget) -> None:
         self._worker = worker
         self._lifted = lifted
         self._budget = budget
         self._known: list[Tested] = []
+        self.accepted: list[Patch] = []
 
-    def remember(self, plan: Plan, level: Level, evidence: Evidence) -> None:
+    def remember(self, stored: Winner | None) -> None:
         """A stored plan has faced its tests, if its query still means the same."""
-        counts = evidence.databases, evidence.with_rows
-        self._known.append(Tested(plan, level, MANY_DATABASES, *counts, evidence=evidence))
+        self.accepted = accepted_patches(stored)
+        for winner in (stored, stored.in_reserve()) if stored else ():
+            if winner and winner.evidence:
+                with suppress(InvalidPlan):  # A new column has taken one of its names.
+                    plan = patched_plan(winner.document, winner.patch, self._lifted.plan.tables)
+                    level, evidence = Level(winner.level), Evidence(**winner.evidence)
+                    counts = MANY_DATABASES, evidence.databases, evidence.with_rows
+                    self._known.append(Tested(plan, level, *counts, evidence=evidence))
 
     def test(self, structure: Plan, databases: int) -> Tested:
         """On at least so many in all. Raises `Refused`."""
@@ -88,6 +107,8 @@ class Trust:
 
     def _run(self, tested: Tested, databases: int) -> None:
         seconds, original = databases * _MOST_SECONDS_EACH, self._lifted.plan
+        if any(isinstance(node, Volatile) for node in (*original.nodes, *tested.plan.nodes)):
+            raise Refused(Verdict.INVALID, _UNTESTABLE)
         arguments = original, tested.plan, databases, seconds, tested.asked
         try:
             tally = self._call(seconds, rewrite_tasks.compare, *arguments)

@@ -14,13 +14,12 @@ from datafusion import SessionContext
 from planopt.engine.identity import SEMANTICS, Identity
 from planopt.engine.source import Tables
 from planopt.engine.worker import Worker
-from planopt.errors import InputError, InvalidPlan, RunFailed, Unsupported
+from planopt.errors import InputError, RunFailed, Unsupported
 from planopt.memory.journal import Journal
 from planopt.memory.playbook import learn
 from planopt.memory.recall import Recall
 from planopt.memory.shapes import REWRITE
-from planopt.plan.patch import diff, patched_document
-from planopt.plan.validate import from_document
+from planopt.plan.patch import diff
 from planopt.propose.proposer import Proposer, Trial
 from planopt.store import Store
 from planopt.store.records import Credit, ResultRecord, Winner
@@ -33,7 +32,7 @@ from planopt.tuning.result import Measured, Result, Status
 from planopt.tuning.study import Probes, Study
 from planopt.tuning.trust import MANY_DATABASES
 from planopt.verify.timing import Speedup
-from planopt.verify.verdict import Evidence, Level, Refused, Verdict
+from planopt.verify.verdict import Refused, Verdict
 
 T = TypeVar("T")
 Progress = Callable[[Study, Trial | None], None]
@@ -89,12 +88,11 @@ class Tuner:
                 self.interrupted = True
                 result = _conclusion(study, detailed)
             winner = ledger.confirmed(study.best, result.speedup) if result.speedup else None
-            if winner and winner.withheld:
-                summary = f"{result.summary}; {winner.withheld} until `planopt plans enable`"
-                result = replace(result, summary=summary)
             credits = [] if self.interrupted else credits_of(study, won=winner is not None)
             with self.store.transaction():
-                self._remember(study, ledger, winner, credits)
+                remark = ledger.keep(winner) or _withheld(winner) if winner else None
+                result = replace(result, summary="; ".join(filter(None, (result.summary, remark))))
+                self._remember(study, winner, credits)
                 return self.finish(number, result, identity)
         except (Unsupported, RecursionError) as error:
             reason = error if isinstance(error, Unsupported) else "it is nested too deeply"
@@ -108,13 +106,7 @@ class Tuner:
     def study(self, query: Query, budget: float | None = None) -> Study:
         lifted = self._on_tables(tasks.lift, query)
         study = Study(self.worker, lifted, budget, self.probes, self._recall)
-        stored = self.store.get(Winner, query=study.key, semantics=SEMANTICS)
-        for winner in (stored, stored.in_reserve()) if stored else ():
-            if winner and winner.evidence:
-                with suppress(InvalidPlan):  # A new column has taken one of its names.
-                    document = patched_document(winner.document, winner.patch)
-                    plan = from_document(document, study.original.tables)
-                    study.trust.remember(plan, Level(winner.level), Evidence(**winner.evidence))
+        study.trust.remember(self.store.get(Winner, query=study.key, semantics=SEMANTICS))
         return study
 
     def finish(self, number: int, result: Result, identity: Identity | None = None) -> Result:
@@ -151,15 +143,11 @@ class Tuner:
                     ledger.add_trial(trial)
                     self._progress(study, trial)
 
-    def _remember(
-        self, study: Study, ledger: Ledger, winner: Winner | None, credits: list[Credit]
-    ) -> None:
-        if winner:
-            ledger.keep(winner)
-        elif study.trials and not self.interrupted:
-            demote(self.store, study.identity, study.lifted.query)
+    def _remember(self, study: Study, winner: Winner | None, credits: list[Credit]) -> None:
         if self.interrupted:
             return
+        if study.trials and not winner:
+            demote(self.store, study.identity, study.lifted.query)
         gains = {c.edit: c.gain for c in credits if not c.edit.startswith(REWRITE)}
         # A query that is tuned again must not count as more evidence.
         known = {credit.edit for credit in self.store.find(Credit, query=study.key)}
@@ -173,6 +161,10 @@ class Tuner:
         learn(self.store, study.features.situations, new, pulls)
         self.store.put(*credits)
         self._recall.add(study.key, study.features, gains)
+
+
+def _withheld(winner: Winner) -> str | None:
+    return winner.withheld and f"{winner.withheld} until `planopt plans enable`"
 
 
 def _conclusion(study: Study, detailed: bool) -> Result:

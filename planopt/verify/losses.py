@@ -2,8 +2,8 @@
 
 from collections import Counter
 
-from planopt.plan.expr import Call, Column, Expr, Op
-from planopt.plan.nodes import Scan, Sort, Volatile
+from planopt.plan.expr import Column, Expr, Op
+from planopt.plan.nodes import Scan, Sort
 from planopt.plan.parser import document_name
 from planopt.plan.plan import Plan
 from planopt.plan.printer import Printer
@@ -19,8 +19,6 @@ def lost(original: Plan, patched: Plan) -> str | None:
         return f"it loses LIMIT {fetch}" + (f" OFFSET {skip}" if skip else "")
     if _order(patched)[: len(_order(original))] != _order(original):
         return "it loses or changes a key of the final ORDER BY"
-    if _random_calls(patched) - _random_calls(original):
-        return "it makes a call whose value changes each time, and the query does not"
     if _reruns(patched) > _reruns(original):
         return "it reads a node twice whose ties can fall otherwise each time: mark it shared"
     # With other scans, or new conditions, an old one may have become unnecessary.
@@ -39,11 +37,6 @@ def _limits(plan: Plan) -> set[tuple[int | None, int]]:
 def _order(plan: Plan) -> list[tuple[bool, bool]]:
     keys = plan.root.by if isinstance(plan.root, Sort) else ()
     return [(key.descending, key.nulls_first) for key in keys]
-
-
-def _random_calls(plan: Plan) -> Counter[str]:
-    values = (value for node in plan.nodes if isinstance(node, Volatile) for value in node.exprs)
-    return Counter(part.name for value in values for part in value.walk() if isinstance(part, Call))
 
 
 def _reruns(plan: Plan) -> int:

@@ -14,6 +14,8 @@ from typing import Any
 
 import pyarrow as pa
 
+from planopt.engine.session import is_text
+
 SECOND = 10**9
 DAY = 86_400 * SECOND
 _UNITS = {"s": SECOND, "ms": 10**6, "us": 10**3, "ns": 1}
@@ -79,7 +81,7 @@ class Pool:
             return [bytes([byte]) * type_.byte_width for byte in (0, 97, 255)]
         if "binary" in str(type_):
             return [*(text.encode() for text in self._texts), *[b"\xff\x00"] * self._wild]
-        return self._texts if _is_text(type_) else []
+        return self._texts if is_text(type_) else []
 
     def _nested(self, type_: pa.DataType) -> Any:
         def value(field: pa.Field) -> Any:
@@ -161,7 +163,7 @@ class Pool:
     @cached_property
     def _texts(self) -> list[str]:
         rng = self._rng
-        anchors = self._constants_of(_is_text, lambda text: text.as_py())
+        anchors = self._constants_of(is_text, lambda text: text.as_py())
         words = rng.choice(_WORDS if anchors or self._wild else _WORDS[:1] * 2 + _WORDS)
         texts = rng.sample(words, min(self._spread, len(words)))
         texts += (f"{words[0]}{n}" for n in range(self._spread - len(words)))
@@ -201,10 +203,6 @@ def _fits(value: Any, type_: pa.DataType) -> bool:
 
 def _is_number(type_: pa.DataType) -> bool:
     return any(f(type_) for f in (pa.types.is_integer, pa.types.is_floating, pa.types.is_decimal))
-
-
-def _is_text(type_: pa.DataType) -> bool:
-    return type_ in (pa.string(), pa.large_string(), pa.string_view())
 
 
 def _is_instant(type_: pa.DataType) -> bool:

@@ -40,7 +40,7 @@ class Generator:
         self._rng = rng
         self._reads_clock = any(plan.reads_clock for plan in plans)
         scans = [node for node in plans[0].nodes if isinstance(node, Scan)]
-        self.scans = [scan.with_suffix("") for scan in scans if scan.table.name in sandbox.schemas]
+        self._scans = [scan.with_suffix("") for scan in scans if scan.table.name in sandbox.schemas]
         schemas = sandbox.schemas | {name: rows.schema for name, rows in sandbox.fixed.items()}
         columns = [(table, name) for table, schema in schemas.items() for name in schema.names]
         self._domains = domains_of(plans, columns)
@@ -52,7 +52,7 @@ class Generator:
     def round(self) -> Iterator[Database]:
         """It never ends."""
         rng, candidates = self._rng, self._candidates()
-        makers = [(scan.table.name, self._choices(scan, candidates)) for scan in self.scans]
+        makers = [(scan.table.name, self._choices(scan, candidates)) for scan in self._scans]
         while True:
             most = rng.choice((1, 2, 3, 5, self._most_rows // 2, self._most_rows, self._most_rows))
             most = min(most, self._most_rows)

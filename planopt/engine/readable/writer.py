@@ -27,6 +27,7 @@ from planopt.engine.readable.select import INDENT, Measured, Plainly, Select, So
 from planopt.plan import expr as ex
 from planopt.plan.expr import Column, Expr, Op, without_casts
 from planopt.plan.nodes import (
+    PADDED_SIDES,
     SWAPPED_JOIN,
     Aggregate,
     Filter,
@@ -46,7 +47,6 @@ from planopt.plan.types import decimal_digits
 
 # The sides whose rows a join keeps, or drops, one by one, so that WHERE can filter them later.
 _KEPT_SIDES = {"inner": (0, 1), "full": ()}
-_PADDED_SIDES = {"left": (1,), "right": (0,), "full": (0, 1)}
 _LARGEST_REPEATED = 30
 
 
@@ -221,7 +221,7 @@ class _Writer(Writer):
                 self._close(child)
         kept = _KEPT_SIDES.get(type_, (int(type_.startswith("right")),))
         first, second = (
-            self._side(side, index in kept, index in _PADDED_SIDES.get(type_, ()), type_, index)
+            self._side(side, index in kept, index in PADDED_SIDES.get(type_, ()), type_, index)
             for index, side in enumerate(sides)
         )
         both = Select((), {**first.scope, **second.scope})
