@@ -168,3 +168,9 @@ def test_joins_hang_when_a_partition_has_nothing_to_build_on(tmp_path):
 
     with Worker(Source(tmp_path)) as worker, pytest.raises(RunTimedOut):
         worker.call(4, run)
+
+
+def test_a_condition_above_a_join_goes_to_another_column_of_its_name():
+    ctx = context(AS_WRITTEN, t={"k": [1, 2], "j": [3, 4], "n": [5, 6]})
+    sql = "SELECT b.k FROM t a RIGHT JOIN t b ON a.j = b.n WHERE a.k IS NULL AND b.n < 6"
+    assert count(ctx, sql) == 0

@@ -14,6 +14,7 @@ import planopt
 from planopt.engine.lift_query import lift_query
 from planopt.engine.lower import PUSHDOWN, lower
 from planopt.engine.program import collect
+from planopt.engine.readable.writer import Style, readable
 from planopt.engine.source import Source
 from planopt.engine.worker import Worker
 from planopt.errors import Unsupported
@@ -219,3 +220,17 @@ def test_a_join_by_the_wrong_scale_is_left_alone():
     ctx.from_pydict({"d": [Decimal("1.50")]}, "t")
     with pytest.raises(Unsupported, match="wrong scale"):
         lift_query(ctx, "SELECT 1 FROM (SELECT round(d, 1) AS r FROM t) JOIN t ON r = d")
+
+
+@pytest.mark.parametrize("value", ["b.k", "b.k + 1"])
+@pytest.mark.parametrize("staged", [False, True])
+def test_readable_sql_keeps_a_condition_on_its_side_of_a_join(value, staged):
+    ctx = SessionContext()
+    ctx.from_pydict({"k": [None, 1, 1, 2], "j": [2, None, 2, 1], "n": [0, 1, 0, 7]}, "t")
+    sql = f"""SELECT x FROM (SELECT * FROM t WHERE j <= 2) a
+        RIGHT JOIN (SELECT {value} AS x, j AS y FROM t b WHERE n = 1) b ON a.j = y
+        WHERE a.k IS NULL"""
+    draft = Draft(lift_query(ctx, sql))
+    draft = next(applications(draft, "share_subplans")) if staged else draft
+    rows = collect(ctx, readable(draft.plan, Style(pinned=True)))
+    assert rows.to_pylist() == [{"x": 1 + ("+" in value)}]

@@ -72,7 +72,7 @@ class Select:
 
     def shadows(self, names: Iterable[str], values: Iterable[Expr]) -> bool:
         """Whether items with these names would hide a column that `values` read."""
-        return not {_stored(Column(name)) for name in ex.columns_of(values)}.isdisjoint(names)
+        return not {stored_name(Column(name)) for name in ex.columns_of(values)}.isdisjoint(names)
 
     def lines(
         self,
@@ -85,7 +85,7 @@ class Select:
         short = _short if self.sources[1:] else str
         aliases = {str(source.number): unique(short(source.path[-1])) for source in self.sources}
         later = [*(self.group_by or ()), *self.having, *keys]
-        renamed = {name for name, value in items if _stored(value) != name}
+        renamed = {name for name, value in items if stored_name(value) != name}
         # In the later clauses, a bare name would mean the item that has it.
         qualified = len(self.sources) > 1 or self.shadows(renamed, later)
 
@@ -159,7 +159,7 @@ def _untyped(value: Expr) -> Expr:
     return value
 
 
-def _stored(value: Expr) -> str | None:
+def stored_name(value: Expr) -> str | None:
     return value.name.partition(_OF)[2] if isinstance(value, Column) else None
 
 

@@ -6,7 +6,7 @@ A node that needs one of lowering's precautions is written as lowering writes it
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import count
@@ -23,7 +23,15 @@ from planopt.engine.lower import (
 )
 from planopt.engine.program import Program, Statement
 from planopt.engine.readable.names import column_names, cte_name
-from planopt.engine.readable.select import INDENT, Measured, Plainly, Select, Source, identifier
+from planopt.engine.readable.select import (
+    INDENT,
+    Measured,
+    Plainly,
+    Select,
+    Source,
+    identifier,
+    stored_name,
+)
 from planopt.plan import expr as ex
 from planopt.plan.expr import Column, Expr, Op, without_casts
 from planopt.plan.nodes import (
@@ -103,7 +111,7 @@ class _Writer(Writer):
         self._paths = {node: (name,) for node, name in stages.items()}
         self._written: list[str] = []
         self._nodes: list[Node] = []
-        self._clashing: set[Node] = set()
+        self._filters_a_join = False
 
     def stage(self, node: Shared) -> Statement:
         self._merge([node.input], ())
@@ -133,7 +141,7 @@ class _Writer(Writer):
 
     def _merge(self, top: list[Node], last: Sequence[Node]) -> None:
         self._nodes = self._prepare(top, last)
-        self._clashing = _clashing_scans(self._plan, [*self._nodes, *last], self._titles)
+        self._filters_a_join = _filters_a_join([*self._nodes, *last])
         subqueries = {*top[:-1], *(c for n in self._nodes for c in n.children[len(n.inputs) :])}
         for node in self._nodes:
             if select := self._merged(node):
@@ -187,8 +195,7 @@ class _Writer(Writer):
             return any(value.size > _LARGEST_REPEATED for value in values)
         if matches_nulls(node):
             return bool(self._plan.parents[node])
-        checked = isinstance(node, Scan) and self._pushdown and bool(node.where)
-        return checked or node in self._clashing
+        return isinstance(node, Scan) and self._pushdown and bool(node.where)
 
     def _scanned(self, node: Scan) -> Select:
         source = Source(next(self._numbers), node.table.path)
@@ -219,6 +226,8 @@ class _Writer(Writer):
         for child in sides:  # In a chain of joins, DataFusion gives all one rule for NULL keys.
             if matches_nulls(node) and self._open(child).sources[1:]:
                 self._close(child)
+        for child in self._clashing_sides(node) if self._filters_a_join else ():
+            self._close(child)
         kept = _KEPT_SIDES.get(type_, (int(type_.startswith("right")),))
         first, second = (
             self._side(side, index in kept, index in PADDED_SIDES.get(type_, ()), type_, index)
@@ -230,6 +239,23 @@ class _Writer(Writer):
             on, where = (on, where + side.where) if index in kept else (on + side.where, where)  # type: ignore[assignment]
         joined = replace(second.sources[0], join=join_words(type_) if on else "CROSS JOIN", on=on)
         return replace(both, sources=(*first.sources, joined), where=where)
+
+    def _clashing_sides(self, join: Join) -> set[Node]:
+        """Those that must rename their columns first.
+
+        Where a join gives two columns of one name, a filter from above can go to the wrong one.
+        """
+        needed = self._plan.needed[join]
+        given = [
+            (side, Column(column), self._titles[name])
+            for side in join.inputs
+            for name, value in self._open(side).scope.items()
+            for column in (value.columns if name in needed else ())
+        ]
+        renamed = [each for each in given if stored_name(each[1]) != each[2]]
+        counts = Counter(stored_name(column) for _, column in {each[:2] for each in given})
+        counts.update({title for _, _, title in renamed})
+        return {side for side, column, _ in renamed if counts[stored_name(column)] > 1}
 
     def _side(self, node: Node, kept: bool, padded: bool, type_: str, index: int) -> Select:
         select = self._open(node)
@@ -328,19 +354,9 @@ class _Writer(Writer):
         self._written.append(f"{identifier(name)} AS (\n{body})")
 
 
-def _clashing_scans(plan: Plan, nodes: Sequence[Node], titles: Mapping[str, str]) -> set[Node]:
-    """Those that must rename their columns first.
-
-    Where a join gives two columns of one name, a key filter from above can go to the wrong one.
-    """
-    scans = {name: node for node in nodes if isinstance(node, Scan) for name in node.columns}
-    clashing = set()
-    for join in (node for node in nodes if isinstance(node, Join)):
-        given = {n: scans[n].stored_name(n) if n in scans else titles[n] for n in plan.needed[join]}
-        counts = Counter([*given.values(), *(titles[n] for n in given if titles[n] != given[n])])
-        clashing |= {n for n, stored in given.items() if counts[stored] > 1 and titles[n] != stored}
-    filters_above = sum(
-        isinstance(n, Join) or (isinstance(n, Sort) and bool(n.fetch)) for n in nodes
+def _filters_a_join(nodes: Sequence[Node]) -> bool:
+    """Whether a condition, or the filter of a join, a top-N or a total, may meet a join."""
+    filters = sum(
+        isinstance(n, Join | Filter) or (isinstance(n, Sort) and bool(n.fetch)) for n in nodes
     )
-    totals = any(isinstance(node, Aggregate) and not node.by for node in nodes)
-    return {scans[name] for name in clashing} if filters_above > 1 or totals else set()
+    return filters > 1 or any(isinstance(node, Aggregate) and not node.by for node in nodes)
