@@ -279,11 +279,12 @@ def test_a_plan_that_needs_more_memory_than_the_application_allows(large_join, r
     assert not ran(limited(20), large_join) and "Resources exhausted" in caplog.text
 
 
-def test_tuning_has_the_applications_memory_limit(large_join):
+def test_tuning_has_the_applications_memory_limit_and_a_spill_never_hangs(large_join):
     program = lower(joining("a", "b")(Draft(lift_query(context(), large_join))).plan)
-    copy = Worker(Source(context=Snapshot.of(limited(20))))
-    with copy, pytest.raises(RunFailed, match="Resources exhausted"):
-        copy.call(None, lambda host: collect(host.ctx, program))
+    with Worker(Source(context=Snapshot.of(limited(20)))) as copy:
+        for _ in range(60):  # With DataFusion's own settings, about one run in ten hangs.
+            with pytest.raises(RunFailed, match="Resources exhausted"):
+                copy.call(30, lambda host: collect(host.ctx, program))
 
 
 def test_stages_stay_within_the_applications_memory_limit(large_join, ran, caplog):

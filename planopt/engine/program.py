@@ -42,6 +42,8 @@ PARSER_OPTIONS = {
 }
 _PASSES, _USUAL_PASSES = option_name("max_passes"), 3
 _PER_CORE = option_name("partitions_per_core")
+# An exchange that spills can wait for ever on a file that is still open. This closes each at once.
+_CLOSED_SPILL_FILES = {"datafusion.execution.max_spill_file_size_bytes": 1}
 
 
 @dataclass(frozen=True)
@@ -57,7 +59,7 @@ class Statement:
         options = {_PASSES: _USUAL_PASSES, **self.options}
         if per_core := options.pop(_PER_CORE, None):
             options[PARTITIONS] = limits.partitions_for(per_core)
-        return options
+        return options if limits.pool_bytes is None else options | _CLOSED_SPILL_FILES
 
 
 @dataclass(frozen=True)
