@@ -16,6 +16,7 @@ from planopt.engine.program import BoundProgram, collect
 from planopt.plan.nodes import Scan, Shared
 from planopt.rewrites.steps import Draft
 from planopt.runtime import match
+from planopt.runtime.applied import Applied
 from planopt.runtime.attached import AttachedContext
 from planopt.store import Store
 from planopt.store.records import Capture, Usage, Winner
@@ -148,8 +149,10 @@ def test_values_that_a_plan_cannot_leave_open(ctx, tuned_runs):
     assert tuned_runs == [1, 1]
 
 
-def test_after_one_slow_run_unselective_values_get_the_stock_plan(ctx, tuned_runs):
-    force(ctx, SLOW, joining("shops", "sales"), times=(2e-4, 1e-4))
+def test_after_one_slow_run_unselective_values_get_the_stock_plan(ctx, tuned_runs, monkeypatch):
+    force(ctx, SLOW, joining("shops", "sales"), times=(2, 1))
+    seconds, ran = iter([1, 10, 1]), Applied._ran
+    monkeypatch.setattr(Applied, "_ran", lambda applied, _: ran(applied, next(seconds)))
     attached, sql = AttachedContext(ctx, "planopt.db", watch=False), SLOW.replace("< 2", "< $size")
     for size, runs in ((2, 1), (40, 2), (50, 2), (1, 3)):
         attached.sql(sql, param_values={"size": size}).collect()
