@@ -84,6 +84,8 @@ def try_patch(
 
     Exits with 1 unless it gives the right rows.
     """
+    from rich.console import Console
+
     from planopt.cli import views
     from planopt.desk import edit_of
     from planopt.engine.sql_text import read_text
@@ -94,7 +96,10 @@ def try_patch(
     except (ValueError, RecursionError) as error:
         raise InputError(f"{patch} is not valid JSON: {error}") from None
     edit = edit_of(given, read_text(sql) if sql else None)
-    with open_desk(file, data, setup, context, store, create=True) as (desk, query):
+    with (
+        Console(stderr=True).status("Running it. A win is then tested, which can take minutes"),
+        open_desk(file, data, setup, context, store, create=True) as (desk, query),
+    ):
         tried = desk.try_patch(query, edit, best)
     if as_json:
         verdicts = [each.to_json() for each in tried]

@@ -240,7 +240,7 @@ class _Writer(Writer):
         joined = replace(second.sources[0], join=join_words(type_) if on else "CROSS JOIN", on=on)
         return replace(both, sources=(*first.sources, joined), where=where)
 
-    def _clashing_sides(self, join: Join) -> set[Node]:
+    def _clashing_sides(self, join: Join) -> list[Node]:
         """Those that must rename their columns first.
 
         Where a join gives two columns of one name, a filter from above can go to the wrong one.
@@ -255,7 +255,8 @@ class _Writer(Writer):
         renamed = [each for each in given if stored_name(each[1]) != each[2]]
         counts = Counter(stored_name(column) for _, column in {each[:2] for each in given})
         counts.update({title for _, _, title in renamed})
-        return {side for side, column, _ in renamed if counts[stored_name(column)] > 1}
+        clashing = {side for side, column, _ in renamed if counts[stored_name(column)] > 1}
+        return [side for side in dict.fromkeys(join.inputs) if side in clashing]
 
     def _side(self, node: Node, kept: bool, padded: bool, type_: str, index: int) -> Select:
         select = self._open(node)
