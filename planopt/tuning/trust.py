@@ -24,7 +24,7 @@ from planopt.verify.verdict import Evidence, Level, Refused, Verdict
 T = TypeVar("T")
 # Before its first run; before `try` gives a verdict; and before it takes the lead.
 FEW_DATABASES, MORE_DATABASES, MANY_DATABASES = 120, 500, 2_000
-_MOST_SECONDS_EACH, _LITERAL_SECONDS = 0.06, 60.0
+_MOST_SECONDS_EACH, _LITERAL_SECONDS = 0.15, 60.0
 _UNTESTABLE = (
     "it is not proved, and no test can compare calls whose value changes each time, as that of"
     " random() does"

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import random
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import islice
 
@@ -17,7 +17,7 @@ from planopt.plan.properties import properties
 from planopt.verify.results import Expected
 from planopt.verify.sandbox import Database, Sandbox
 
-_FEW_ORDERS, _MANY_ORDERS = 3, 150
+_FEW_ORDERS, _MORE_ORDERS, _MANY_ORDERS = 3, 30, 150
 _TINY_ROWS, _SHOWN_ROWS = 5, 12
 
 
@@ -70,7 +70,9 @@ class Pair:
 
     def counterexample(self, database: Database, remark: str) -> Counterexample | None:
         """For a database on which they seem to differ. None if a tie explains that."""
-        database = self._shrunk(database)
+        if not self.on(database, _MORE_ORDERS).difference:  # Shrinking costs far more.
+            return None
+        database = shrunk(database, lambda smaller: bool(self.on(smaller).difference))
         outcome = self.on(database, _MANY_ORDERS)
         if not outcome.difference:
             return None
@@ -101,18 +103,20 @@ class Pair:
         tiny = sum(map(len, database.values())) <= _TINY_ROWS
         return first if steady or tiny or len(first.actual) not in counts else Outcome(None)
 
-    def _shrunk(self, database: Database) -> Database:
-        size = max(map(len, database.values()), default=0)
-        while size:
-            before = database
-            for name in before:
-                for start in reversed(range(0, len(database[name]), size)):
-                    rows = database[name]
-                    smaller = database | {name: rows[:start] + rows[start + size :]}
-                    if self.on(smaller).difference:
-                        database = smaller
-            size = size // 2 or int(database is not before)
-        return database
+
+def shrunk(database: Database, holds: Callable[[Database], bool]) -> Database:
+    """With rows taken out for as long as that still `holds`."""
+    size = max(map(len, database.values()), default=0)
+    while size:
+        before = database
+        for name in before:
+            for start in reversed(range(0, len(database[name]), size)):
+                rows = database[name]
+                smaller = database | {name: rows[:start] + rows[start + size :]}
+                if holds(smaller):
+                    database = smaller
+        size = size // 2 or int(database is not before)
+    return database
 
 
 def _reordered(database: Database) -> Iterator[Database]:

@@ -2,7 +2,8 @@
 
 They come in rounds. A round has a few values for each domain, so its databases are full of ties,
 duplicates and overlapping ranges. Random rows would rarely survive a query's filters, so most are
-put together to pass them, and some to miss one.
+put together to pass them, and some to miss one. A tidy round is like real data instead: it has
+keys, more values, and no NULLs.
 """
 
 from __future__ import annotations
@@ -28,6 +29,8 @@ _CANDIDATE_ROWS = 100
 _MOST_JOINED_ROWS, _MOST_ROWS = 20_000, 40
 _SPREADS, _KEY_SPREADS = (1, 2, 2, 3, 3, 4, 6, 12), (1, 1, 2, 2, 2, 3, 3, 6)
 _NULL_SHARES = (0, 0, 0.05, 0.1, 0.3)
+_TIDY_SHARE = 0.25
+_ODDITIES = (1, 2, 3, 4, 6, 8)
 
 
 class Generator:
@@ -44,14 +47,17 @@ class Generator:
         schemas = sandbox.schemas | {name: rows.schema for name, rows in sandbox.fixed.items()}
         columns = [(table, name) for table, schema in schemas.items() for name in schema.names]
         self._domains = domains_of(plans, columns)
+        # A rewrite's own constants often mark the limits of its usual way.
+        self._tidy_domains = domains_of(plans[:1], columns)
         self._most_rows = min(
             max(round(_MOST_JOINED_ROWS ** (1 / (len(scans) or 1))), 3), _MOST_ROWS
         )
         self._value = lru_cache(maxsize=4096)(self._evaluated)
 
-    def round(self) -> Iterator[Database]:
+    def round(self, tidy: bool = False) -> Iterator[Database]:
         """It never ends."""
-        rng, candidates = self._rng, self._candidates()
+        rng, tidy = self._rng, tidy or self._rng.random() < _TIDY_SHARE
+        candidates = self._candidates(tidy)
         makers = [(scan.table.name, self._choices(scan, candidates)) for scan in self._scans]
         while True:
             most = rng.choice((1, 2, 3, 5, self._most_rows // 2, self._most_rows, self._most_rows))
@@ -62,9 +68,33 @@ class Generator:
                 for _ in range(rng.randint(1, most) if len(rows) < most else 1):
                     twin = rows and rng.random() < 0.08
                     rows.append(rng.choice(rows) if twin else self._row(candidates[name], choices))
-            if database and rng.random() < 0.08:
+            if tidy:
+                database = {name: self._keyed(rows) for name, rows in database.items()}
+            elif database and rng.random() < 0.08:
                 database[rng.choice(sorted(database))] = []
             yield database
+
+    def near(self, core: Database, whole: Database) -> Iterator[Database]:
+        """`core` with a few rows copied or changed, with values from `whole`, new ones or NULLs."""
+        rng, fresh = self._rng, self._candidates(tidy=self._rng.random() < 0.5)
+        while True:
+            database = {name: list(rows) for name, rows in core.items()}
+            for name in rng.choices(sorted(core), k=rng.choice(_ODDITIES)):
+                rows, schema = database[name], self._sandbox.schemas[name]
+                row = list(rows[place := rng.randrange(len(rows))] if rows else fresh[name][0])
+                for index in rng.sample(range(len(row)), rng.randint(0, len(row))):
+                    donor = rng.choice(rng.choice((whole[name] or fresh[name], fresh[name])))
+                    is_null = schema.field(index).nullable and rng.random() < 0.3
+                    row[index] = None if is_null else donor[index]
+                if rows and rng.random() < 0.2:
+                    del rows[place]
+                rows.insert(rng.randint(0, len(rows)), tuple(row))
+            yield database
+
+    def _keyed(self, rows: list[Row]) -> list[Row]:
+        """Without repeats in some column."""
+        index = self._rng.randrange(len(rows[0])) if rows else 0
+        return list({repr(row[index]): row for row in rows}.values())
 
     def _row(self, candidates: list[Row], choices: list[tuple[list[int], list[Row]]]) -> Row:
         rng = self._rng
@@ -77,21 +107,22 @@ class Generator:
                     row[index] = source[index]
         return tuple(row)
 
-    def _candidates(self) -> Database:
-        rng, wild = self._rng, self._rng.random() < 0.2
-        pools = {domain: self._pool(domain, wild) for domain in self._domains.values()}
-        nulls, candidates = rng.choice(_NULL_SHARES), {}
+    def _candidates(self, tidy: bool) -> Database:
+        rng, wild = self._rng, self._rng.random() < 0.2 and not tidy
+        domains = self._tidy_domains if tidy else self._domains
+        pools = {domain: self._pool(domain, wild, tidy) for domain in domains.values()}
+        nulls, candidates = 0 if tidy else rng.choice(_NULL_SHARES), {}
         for table, schema in self._sandbox.schemas.items():
             columns = []
             for field in schema:
-                values = pools[self._domains[table, field.name]].values(field.type)
+                values = pools[domains[table, field.name]].values(field.type)
                 share = nulls * field.nullable
                 weights = [(1 - share) / len(values)] * len(values) + [share]
                 columns.append(rng.choices([*values, None], weights, k=_CANDIDATE_ROWS))
             candidates[table] = list(zip(*columns, strict=True))
         return candidates
 
-    def _pool(self, domain: Domain, wild: bool) -> Pool:
+    def _pool(self, domain: Domain, wild: bool, tidy: bool) -> Pool:
         rng, sandbox = self._rng, self._sandbox
         exprs = [*domain.constants, *[Call("now", ())] * self._reads_clock]
         values = (self._value(expr, sandbox.instant * self._reads_clock) for expr in exprs)
@@ -100,7 +131,7 @@ class Generator:
             if len(rows := sandbox.fixed.get(table, ())):
                 constants += (rows[name][n] for n in (0, -1, rng.randrange(len(rows))))
         is_key = len(domain.columns) > 1 and not domain.ranged
-        spread = rng.choice(_KEY_SPREADS if is_key else _SPREADS)
+        spread = rng.choice(_KEY_SPREADS if is_key else _SPREADS[-2:] if tidy else _SPREADS)
         return Pool(rng, constants, spread, wild and rng.random() < 0.5, domain.ranged)
 
     def _evaluated(self, constant: Expr, instant: int) -> pa.Scalar | None:

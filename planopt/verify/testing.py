@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import random
 import time
+from collections import Counter
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
-from itertools import count
+from itertools import count, islice
 
 import pyarrow as pa
 
@@ -16,11 +18,13 @@ from planopt.plan.expr import NULL, Expr
 from planopt.plan.plan import Plan
 from planopt.verify.counterexample import Counterexample, Pair
 from planopt.verify.pools import DAY, DAYS, SECOND
-from planopt.verify.sandbox import Sandbox
+from planopt.verify.sandbox import Database, Sandbox
 from planopt.verify.scaling import conditions_of, smaller_counts, with_counts, without_conditions
 from planopt.verify.small_databases import Generator
+from planopt.verify.witnesses import Witnesses
 
 _PER_ROUND, _PATIENCE, _ROUND_SECONDS = 12, 3, 1.0
+_MOST_NEAR_SHARE = 0.7
 _PROBING_ROUNDS, _MOST_ATTEMPTS = 12, 4
 _INSTANTS = tuple(day + time for day in DAYS[:-1] for time in (0, DAY - SECOND, DAY // 3 + 1))
 
@@ -41,25 +45,27 @@ def compare_on_databases(
     forms, attempts = _forms(sandbox, (query, rewrite), rng), count()
     while tally.databases < databases and time.monotonic() < deadline:
         form = rng.choice(forms)
-        sandbox.set_clock(rng.choice(_INSTANTS) if form.reads_clock else sandbox.instant)
-        barren, end, nothing = (
-            _PATIENCE,
-            time.monotonic() + _ROUND_SECONDS,
-            form.on_no_rows(sandbox.instant),
-        )
-        for _, database in zip(range(_PER_ROUND), form.generator.round(), strict=False):
+        # The last form has the smallest witnesses.
+        is_near = form is forms[-1] and rng.random() < form.near_share
+        batch = form.near_round() if is_near else form.random_round()
+        barren, end, witness = _PATIENCE, time.monotonic() + _ROUND_SECONDS, None
+        for database in islice(batch, _PER_ROUND):
             if next(attempts) > databases * _MOST_ATTEMPTS:  # The query fails on most.
                 return tally
             outcome = form.pair.on(database)
             if outcome.difference and (found := form.pair.counterexample(database, form.remark)):
                 tally.counterexample = found
                 return tally
-            telling = outcome.expected is not None and outcome.expected != nothing
+            telling = form.tells(outcome.expected)
+            form.told[telling] += not is_near
+            witness = database if telling else witness
             tally.databases += outcome.expected is not None
             tally.with_rows += telling
             barren = _PER_ROUND if telling else barren - 1
             if not barren or time.monotonic() > end:
                 break
+        if witness:
+            form.witnesses.add(witness)
     return tally
 
 
@@ -75,15 +81,39 @@ class _Form:
         self._sandbox = sandbox
         self._query = plans[0]
         self._change = change
-        self.on_no_rows = cache(self._on_no_rows)
+        self._rng = rng
+        self._on_no_rows = cache(lambda instant: self._answer({n: [] for n in sandbox.schemas}))
+        self.witnesses = Witnesses(sandbox, lambda each: self.tells(self._answer(each)), rng)
+        # How many random databases were telling, and how many were not.
+        self.told = Counter[bool]()
+
+    @property
+    def near_share(self) -> float:
+        """Of the rounds that start from a witness. The rarer an answer is, the more do."""
+        return _MOST_NEAR_SHARE * self.told[False] / self.told.total() if self.witnesses else 0
 
     @property
     def remark(self) -> str:
         now = pa.scalar(self._sandbox.instant, pa.timestamp("ns")).cast(pa.string())
         return self._change + f", at {now} UTC" * self.reads_clock
 
-    def _on_no_rows(self, instant: int) -> pa.Table | None:
-        self._sandbox.load({name: [] for name in self._sandbox.schemas})
+    def random_round(self) -> Iterator[Database]:
+        if self.reads_clock:
+            self._sandbox.set_clock(self._rng.choice(_INSTANTS))
+        return self.generator.round()
+
+    def near_round(self) -> Iterator[Database]:
+        self.witnesses.seek(self.generator.round(tidy=True))
+        witness = self.witnesses.pick()
+        self._sandbox.set_clock(witness.instant)
+        return self.generator.near(witness.core, witness.whole)
+
+    def tells(self, answer: pa.Table | None) -> bool:
+        """Whether it is more than the query gives on empty tables."""
+        return answer is not None and answer != self._on_no_rows(self._sandbox.instant)
+
+    def _answer(self, database: Database) -> pa.Table | None:
+        self._sandbox.load(database)
         with suppress(RunFailed):
             return self._sandbox.run(self._query)
         return None
