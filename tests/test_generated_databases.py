@@ -26,6 +26,7 @@ ANY_TYPES = (
 SCHEMAS = {
     "reads": {"id": pa.int64(), "meter": pa.int64(), "at": pa.timestamp("us"), "wh": pa.float64()},
     "tariffs": {"opens": pa.timestamp("us"), "closes": pa.timestamp("us"), "band": pa.string()},
+    "meters": {"serial": pa.int64(), "band": pa.string()},
     "recipes": {"name": pa.string(), "parts": pa.list_(pa.string())},
 }
 RANGE = "SELECT band, count(*) FROM reads JOIN tariffs ON at >= opens AND at < closes GROUP BY 1"
@@ -42,6 +43,13 @@ BUSY = "SELECT meter, max(id) FROM reads GROUP BY meter HAVING count(*) >= 500"
 TOP = "SELECT meter, count(*) AS n FROM reads GROUP BY 1 ORDER BY 2 DESC, 1 LIMIT 100"
 RECENT = "SELECT count(*) FROM reads WHERE at > now() - INTERVAL '3 days'"
 HASHED = "SELECT sum(id) FROM reads WHERE md5(meter::TEXT) LIKE 'abcde%'"
+FALLS = """SELECT band, count(*) AS n FROM (SELECT meter, wh < lag(wh) OVER
+(PARTITION BY meter ORDER BY at) AS fell FROM reads) JOIN meters ON meter = serial
+WHERE fell GROUP BY band HAVING count(*) >= 10"""
+# Meters without duplicates or ties, but with one NULL time. The rewrite gives them twice.
+ODD = """SELECT serial AS odd FROM reads JOIN meters ON meter = serial GROUP BY serial
+HAVING count(DISTINCT at) + 1 = count(*) AND count(at) < count(*)"""
+TWO_WAYS = f"{FALLS} UNION ALL " + FALLS.replace("reads", f"reads JOIN ({ODD}) ON meter = odd")
 RIGHT = {
     "buckets": (RANGE, BUCKETS),
     "unnest": (LISTS, UNNESTED),
@@ -62,6 +70,7 @@ WRONG = {
     ),
     "the clock stopped": (RECENT, RECENT.replace("now()", "TIMESTAMP '2025-06-01'")),
     "behind a rare condition": (HASHED, HASHED.replace("sum(id)", "sum(DISTINCT id)")),
+    "one odd row in a rare answer": (FALLS, TWO_WAYS),
     "infinity": (
         "SELECT wh - wh AS d FROM reads",
         "SELECT CASE WHEN wh = wh THEN 0.0 END FROM reads",
