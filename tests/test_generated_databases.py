@@ -71,6 +71,11 @@ WRONG = {
     "the clock stopped": (RECENT, RECENT.replace("now()", "TIMESTAMP '2025-06-01'")),
     "behind a rare condition": (HASHED, HASHED.replace("sum(id)", "sum(DISTINCT id)")),
     "one odd row in a rare answer": (FALLS, TWO_WAYS),
+    "more values than bits": (
+        "SELECT count(DISTINCT band) FROM tariffs",
+        "SELECT count(DISTINCT n & 63) FROM (SELECT dense_rank() OVER (ORDER BY band) AS n"
+        " FROM tariffs WHERE band IS NOT NULL)",
+    ),
     "infinity": (
         "SELECT wh - wh AS d FROM reads",
         "SELECT CASE WHEN wh = wh THEN 0.0 END FROM reads",

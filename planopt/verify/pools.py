@@ -153,7 +153,9 @@ class Pool:
         rng, first = self._rng, -self._rng.randrange(self._spread)
         # Mostly neighbours. Scattered ones reach other weekdays, months and remainders.
         places = (
-            rng.sample(range(_SCATTER), self._spread) if rng.random() < 0.2 else range(self._spread)
+            rng.sample(range(max(_SCATTER, self._spread)), self._spread)
+            if rng.random() < 0.2
+            else range(self._spread)
         )
         grid = [(centre + step * (first + n), 0) for n in places]
         nudged = [(value, rng.choice((-1, 1))) for value, _ in grid if rng.random() < 0.3]

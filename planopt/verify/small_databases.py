@@ -29,7 +29,7 @@ _CANDIDATE_ROWS = 100
 _MOST_JOINED_ROWS, _MOST_ROWS = 20_000, 40
 _SPREADS, _KEY_SPREADS = (1, 2, 2, 3, 3, 4, 6, 12), (1, 1, 2, 2, 2, 3, 3, 6)
 _NULL_SHARES = (0, 0, 0.05, 0.1, 0.3)
-_TIDY_SHARE = 0.25
+_TIDY_SHARE, _LONG_SHARE, _LONG_ROWS = 0.25, 0.15, 70
 _ODDITIES = (1, 2, 3, 4, 6, 8)
 
 
@@ -75,7 +75,7 @@ class Generator:
             yield database
 
     def near(self, core: Database, whole: Database) -> Iterator[Database]:
-        """`core` with a few rows copied or changed, with values from `whole`, new ones or NULLs."""
+        """`core` with rows copied or changed, with values from `whole`, new ones or NULLs."""
         rng, fresh = self._rng, self._candidates(tidy=self._rng.random() < 0.5)
         while True:
             database = {name: list(rows) for name, rows in core.items()}
@@ -89,7 +89,22 @@ class Generator:
                 if rows and rng.random() < 0.2:
                     del rows[place]
                 rows.insert(rng.randint(0, len(rows)), tuple(row))
-            yield database
+            yield self._lengthened(core) if rng.random() < _LONG_SHARE else database
+
+    def _lengthened(self, core: Database) -> Database:
+        """One row is copied with so many values in one column that a mask of 64 bits overflows."""
+        rng, name = self._rng, self._rng.choice(sorted(core))
+        schema, scans = self._sandbox.schemas[name], [scan.table.name for scan in self._scans]
+        index = rng.randrange(len(schema))
+        values = Pool(rng, (), _LONG_ROWS, wild=False, ranged=True).values(schema.types[index])
+        most = round(_MOST_JOINED_ROWS ** (1 / (scans.count(name) or 1)))
+        copies = [
+            (*row[:index], value, *row[index + 1 :])
+            for row in core[name][:1]
+            for value in values[: min(most, _LONG_ROWS)]
+            if value is not None
+        ]
+        return core | {name: core[name] + copies}
 
     def _keyed(self, rows: list[Row]) -> list[Row]:
         """Without repeats in some column."""

@@ -24,7 +24,7 @@ from planopt.verify.small_databases import Generator
 from planopt.verify.witnesses import Witnesses
 
 _PER_ROUND, _PATIENCE, _ROUND_SECONDS = 12, 3, 1.0
-_MOST_NEAR_SHARE = 0.7
+_LEAST_NEAR_SHARE, _MOST_NEAR_SHARE = 0.15, 0.7
 _PROBING_ROUNDS, _MOST_ATTEMPTS = 12, 4
 _INSTANTS = tuple(day + time for day in DAYS[:-1] for time in (0, DAY - SECOND, DAY // 3 + 1))
 
@@ -90,7 +90,9 @@ class _Form:
     @property
     def near_share(self) -> float:
         """Of the rounds that start from a witness. The rarer an answer is, the more do."""
-        return _MOST_NEAR_SHARE * self.told[False] / self.told.total() if self.witnesses else 0
+        if not self.witnesses:
+            return 0
+        return max(_MOST_NEAR_SHARE * self.told[False] / self.told.total(), _LEAST_NEAR_SHARE)
 
     @property
     def remark(self) -> str:
