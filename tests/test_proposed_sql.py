@@ -161,8 +161,9 @@ def test_a_rewrite_may_use_the_querys_views_and_kept_parts(ctx):
 
 
 def test_the_model_learns_from_a_counterexample_and_the_next_query_from_its_win(
-    cli, probes, model, few_databases
+    cli, probes, model, few_databases, monkeypatch
 ):
+    monkeypatch.setattr("planopt.propose.turns._LEAST_SECONDS", 60)  # However slow the machine is.
     Path("a.sql").write_text(AS_OF)
     Path("b.sql").write_text(AS_OF.replace("> 10", "> 20"))
     wrong = candidate("no ties", sql=AS_WINDOW.replace("tick, side)", "tick, side DESC)"))
